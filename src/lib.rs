@@ -1,0 +1,18 @@
+//! A state-space model checker and test-sequence generator.
+
+pub mod limits;
+
+pub mod model;
+
+pub mod pattern;
+
+pub mod trace;
+
+pub mod value;
+
+pub use limits::{Limits, Stop, Verdict};
+pub use model::Model;
+pub use pattern::Pattern;
+#[doc(hidden)]
+pub use serde_json;
+pub use value::Json;

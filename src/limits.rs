@@ -1,0 +1,92 @@
+//! Budgets for long work, and the verdict that work ends in.
+
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
+
+use serde::Serialize;
+
+/// How a check ended. A worse verdict compares greater, so `max` combines them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    /// Everything that was asked was checked, and is right.
+    Holds,
+    /// The work was cut short, or could not decide.
+    Inconclusive,
+    /// Something is wrong.
+    Violated,
+}
+
+/// The limit that ended work early.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stop {
+    /// [`Limits::max_states`].
+    States,
+    /// [`Limits::max_memory`].
+    Memory,
+    /// [`Limits::deadline`].
+    Time,
+    /// [`Limits::interrupt`].
+    Interrupt,
+}
+
+impl fmt::Display for Stop {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Stop::States => "the limit on states",
+            Stop::Memory => "the limit on memory",
+            Stop::Time => "the limit on time",
+            Stop::Interrupt => "an interrupt",
+        })
+    }
+}
+
+/// When to give up. By default only memory is limited, to 70% of the machine's or cgroup's.
+#[derive(Clone, Debug)]
+pub struct Limits {
+    /// The most states that a search may hold.
+    pub max_states: Option<u64>,
+    /// The most bytes that the process may have resident.
+    pub max_memory: u64,
+    /// When time is up.
+    pub deadline: Option<Instant>,
+    /// Set this from any thread to stop the work.
+    pub interrupt: Arc<AtomicBool>,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        static AVAILABLE: std::sync::LazyLock<u64> = std::sync::LazyLock::new(|| {
+            let mut system = sysinfo::System::new();
+            system.refresh_memory();
+            system.cgroup_limits().map_or(system.total_memory(), |cgroup| cgroup.total_memory)
+        });
+        let max_memory = *AVAILABLE / 10 * 7;
+        Limits { max_states: None, max_memory, deadline: None, interrupt: Arc::default() }
+    }
+}
+
+impl Limits {
+    /// The limit on time or memory that has been passed, or an interrupt.
+    /// This asks the operating system, so call it about once a millisecond at most.
+    pub fn exceeded(&self) -> Option<Stop> {
+        self.expired().or_else(|| (self.memory_left() == 0).then_some(Stop::Memory))
+    }
+
+    /// As [`exceeded`](Self::exceeded), leaving out memory, which makes it cheap.
+    pub fn expired(&self) -> Option<Stop> {
+        if self.interrupt.load(Ordering::Relaxed) {
+            return Some(Stop::Interrupt);
+        }
+        self.deadline.filter(|deadline| Instant::now() >= *deadline).map(|_| Stop::Time)
+    }
+
+    /// How many more bytes the process may take.
+    pub fn memory_left(&self) -> u64 {
+        let resident = memory_stats::memory_stats().map_or(0, |stats| stats.physical_mem);
+        self.max_memory.saturating_sub(resident as u64)
+    }
+}

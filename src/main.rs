@@ -1,0 +1,3 @@
+//! The `statewalk` command.
+
+fn main() {}
