@@ -6,6 +6,8 @@ pub mod model;
 
 pub mod pattern;
 
+pub mod run;
+
 pub mod trace;
 
 pub mod value;

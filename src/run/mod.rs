@@ -1,0 +1,5 @@
+//! Runs scenarios against a real system.
+
+mod driver;
+
+pub use driver::{Answer, Client, Driver, DriverError, Loss, Reset};
