@@ -1,11 +1,20 @@
 //! Response patterns: what a model allows a system to answer.
 
+mod assignment;
+mod disjoint;
+mod fit;
+mod json;
+mod mismatch;
+
 use std::cmp::Ordering;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use crate::value::{Decimal, Json, Text, Token};
+pub use fit::{Fit, NoTokens, Shown, TokenValues};
+pub use mismatch::Mismatch;
+
+use crate::value::{Decimal, Json, Text, Token, pointer_part};
 
 /// A set of JSON responses.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -39,6 +48,176 @@ pub enum Pattern {
     Absent,
     /// The value that this token stands for, numbered as it is during the step.
     Token(Token),
+}
+
+impl Pattern {
+    /// A string in which `regex` finds a match. A fake sends `example`.
+    pub fn regex(regex: &str, example: Json) -> Result<Pattern, regex::Error> {
+        let compiled = regex::Regex::new(regex)?;
+        let passes = move |seen: &Json| seen.as_str().is_some_and(|text| compiled.is_match(text));
+        let test =
+            Test { name: "matches", argument: regex.into(), example, passes: Box::new(passes) };
+        Ok(Pattern::Passes(Arc::new(test)))
+    }
+
+    /// The response that a fake sends, given each token's value.
+    pub fn example(&self, value: &mut dyn FnMut(Token) -> Json) -> Json {
+        match self {
+            Pattern::Any => Json::Object(Default::default()),
+            Pattern::Is(json) | Pattern::Like(json) => json.clone(),
+            Pattern::Record(fields) => {
+                let sent = fields.iter().filter(|(_, field)| !field.sends_nothing());
+                Json::Object(
+                    sent.map(|(name, field)| (name.clone(), field.example(value))).collect(),
+                )
+            }
+            Pattern::Map(entries) => {
+                let sent = entries.iter().filter(|(_, entry)| !entry.sends_nothing());
+                Json::Object(
+                    sent.map(|(k, v)| (k.example(value).to_key(), v.example(value))).collect(),
+                )
+            }
+            Pattern::List(items) | Pattern::Unordered(items) => {
+                Json::Array(items.iter().map(|item| item.example(value)).collect())
+            }
+            Pattern::OneOf(options) => options.first().map_or(Json::Null, |it| it.example(value)),
+            Pattern::Between(low, _) => Json::from(*low),
+            Pattern::Contains(text) => Json::String(text.clone()),
+            Pattern::Joined(parts) => {
+                let parts = parts.iter().map(|part| part.example(value).to_key());
+                parts.collect::<Vec<_>>().concat().into()
+            }
+            Pattern::Passes(test) => test.example.clone(),
+            Pattern::Absent => Json::Null,
+            Pattern::Token(token) => value(*token),
+        }
+    }
+
+    fn sends_nothing(&self) -> bool {
+        match self {
+            Pattern::OneOf(options) => options.first().is_some_and(Pattern::sends_nothing),
+            _ => *self == Pattern::Absent,
+        }
+    }
+
+    /// Each token that every fitting response holds whole at one JSON pointer, with that pointer.
+    ///
+    /// A token in a key, in joined text or among several unordered elements has no such place,
+    /// though [`fit`](Self::fit) finds its value.
+    pub fn shown_tokens(&self) -> Vec<(Token, Text)> {
+        let parts: Vec<(String, &Pattern)> = match self {
+            Pattern::Token(token) => return vec![(*token, Text::default())],
+            Pattern::OneOf(options) => {
+                let common = options.iter().map(Pattern::shown_tokens).reduce(|mut all, next| {
+                    all.retain(|shown| next.contains(shown));
+                    all
+                });
+                return common.unwrap_or_default();
+            }
+            Pattern::Record(fields) => fields.iter().map(|(k, v)| (pointer_part(k), v)).collect(),
+            Pattern::Map(entries) => (entries.iter())
+                .filter_map(|(key, value)| Some((pointer_part(&key.exact()?.to_key()), value)))
+                .collect(),
+            Pattern::Unordered(items) if items.len() > 1 => Vec::new(),
+            Pattern::List(items) | Pattern::Unordered(items) => {
+                items.iter().enumerate().map(|(index, item)| (index.to_string(), item)).collect()
+            }
+            _ => Vec::new(),
+        };
+        let mut shown: Vec<(Token, Text)> = Vec::new();
+        for (name, part) in parts {
+            let below = part.shown_tokens().into_iter();
+            shown.extend(below.map(|(token, rest)| (token, format!("/{name}{rest}").into())));
+        }
+        shown.sort_by_key(|(token, _)| *token);
+        shown.dedup_by_key(|(token, _)| *token);
+        shown
+    }
+
+    /// Whether any token in the pattern passes `test`.
+    pub fn has_token(&self, test: &mut dyn FnMut(Token) -> bool) -> bool {
+        match self {
+            Pattern::Token(token) => test(*token),
+            Pattern::Record(fields) => fields.iter().any(|(_, field)| field.has_token(test)),
+            Pattern::Map(entries) => {
+                entries.iter().any(|(key, value)| key.has_token(test) || value.has_token(test))
+            }
+            Pattern::List(parts)
+            | Pattern::Unordered(parts)
+            | Pattern::OneOf(parts)
+            | Pattern::Joined(parts) => parts.iter().any(|part| part.has_token(test)),
+            _ => false,
+        }
+    }
+
+    /// The pattern with each token replaced.
+    pub fn map_tokens(&self, replace: &mut dyn FnMut(Token) -> Pattern) -> Pattern {
+        let mut each = |parts: &[Pattern]| parts.iter().map(|p| p.map_tokens(replace)).collect();
+        match self {
+            Pattern::List(parts) => Pattern::List(each(parts)),
+            Pattern::Unordered(parts) => Pattern::Unordered(each(parts)),
+            Pattern::OneOf(parts) => Pattern::OneOf(each(parts)),
+            Pattern::Joined(parts) => Pattern::Joined(each(parts)),
+            Pattern::Token(token) => replace(*token),
+            Pattern::Record(fields) => Pattern::Record(
+                fields
+                    .iter()
+                    .map(|(name, field)| (name.clone(), field.map_tokens(replace)))
+                    .collect(),
+            ),
+            Pattern::Map(entries) => Pattern::Map(
+                entries
+                    .iter()
+                    .map(|(k, v)| (k.map_tokens(replace), v.map_tokens(replace)))
+                    .collect(),
+            ),
+            _ => self.clone(),
+        }
+    }
+
+    fn exact(&self) -> Option<&Json> {
+        match self {
+            Pattern::Is(json) => Some(json),
+            _ => None,
+        }
+    }
+
+    /// An exact array or object as a pattern of its parts, which matches the same values but for
+    /// absent nulls.
+    fn opened(&self) -> Option<Pattern> {
+        let is = |json: &Json| Pattern::Is(json.clone());
+        match self.exact()? {
+            Json::Array(items) => Some(Pattern::List(items.iter().map(is).collect())),
+            Json::Object(fields) => Some(Pattern::Map(
+                fields.iter().map(|(k, v)| (Pattern::Is(k.clone().into()), is(v))).collect(),
+            )),
+            _ => None,
+        }
+    }
+
+    /// Whether the pattern speaks of `status`, as it must to fit a response that is an error.
+    fn has_status(&self) -> bool {
+        match self {
+            Pattern::Record(fields) => fields.iter().any(|(name, _)| name == STATUS),
+            Pattern::Map(entries) => {
+                entries.iter().any(|(key, _)| key.exact().and_then(Json::as_str) == Some(STATUS))
+            }
+            Pattern::Is(json) | Pattern::Like(json) => json.get(STATUS).is_some(),
+            Pattern::Passes(test) => {
+                test.example.as_object().is_none_or(|fields| fields.get(STATUS).is_some())
+            }
+            _ => false,
+        }
+    }
+}
+
+const STATUS: &str = "status";
+
+fn is_error_status(status: &Json) -> bool {
+    match status {
+        Json::Int(code) => *code >= 400,
+        _ => status.as_decimal().is_some_and(|code| code >= Decimal::from(400)),
+    }
 }
 
 /// A test of a value that is not plain data. Two are equal if they are described alike.

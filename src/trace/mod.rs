@@ -1,6 +1,16 @@
 //! Scenarios and traces: the one shape that suites, recordings and failures share.
 
+mod read;
+mod step;
+mod write;
+
+pub use read::{Header, Item, Nesting, ReadError, Suite, read, stream};
+pub use step::BadStep;
+pub use write::{SuiteWriter, TraceWriter, write_scenario};
+
 use crate::value::{Json, Text};
+
+const SUITE_FORMAT: &str = "statewalk.scenarios/1";
 
 /// One call in a scenario or trace.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -30,7 +40,7 @@ pub struct Step {
 }
 
 /// An outcome that a step may have.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize)]
 pub struct Expectation {
     /// The outcome's name.
     pub outcome: Text,

@@ -31,6 +31,19 @@ impl Json {
         }
     }
 
+    /// As [`readable`](Self::readable), with the middle of a long value left out.
+    pub fn brief(&self) -> String {
+        const KEPT: usize = 150;
+        let text = self.readable();
+        let head = text.char_indices().nth(KEPT);
+        match (head, text.char_indices().nth_back(KEPT)) {
+            (Some((head, _)), Some((tail, _))) if head < tail => {
+                format!("{} ... {}", &text[..head], &text[tail..])
+            }
+            _ => text,
+        }
+    }
+
     /// The smallest places at which `after` differs from this value.
     pub fn changes(&self, after: &Json) -> Vec<Change> {
         let mut changes = Vec::new();
