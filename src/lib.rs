@@ -1,5 +1,7 @@
 //! A state-space model checker and test-sequence generator.
 
+pub mod lang;
+
 pub mod limits;
 
 pub mod model;
@@ -12,6 +14,7 @@ pub mod trace;
 
 pub mod value;
 
+pub use lang::Contract;
 pub use limits::{Limits, Stop, Verdict};
 pub use model::Model;
 pub use pattern::Pattern;

@@ -1,0 +1,296 @@
+//! Evaluates checked trees.
+//!
+//! A routine is run once for each of its branches, replaying the choices that lead there. So a
+//! `choose` can sit anywhere, even in a helper in the middle of an expression.
+
+mod changes;
+mod expressions;
+mod loops;
+mod methods;
+mod patterns;
+mod statements;
+mod tokens;
+mod watch;
+
+use std::borrow::Cow;
+
+use smallvec::SmallVec;
+
+pub(crate) use self::tokens::close_gaps;
+use self::watch::Held;
+pub(crate) use self::watch::Watch;
+use super::ir::{Expr, Program, Routine};
+use super::limits::{MAX_BRANCHES, MAX_LENGTH, MAX_WORK};
+use super::value::{State, Value};
+use crate::model::{Branch, Fault, FaultKind, Renaming};
+use crate::pattern::Pattern;
+use crate::value::{Json, Text, Token};
+
+impl Program {
+    /// Runs a routine, and hands each branch to `emit` as soon as the watch has heard all of it.
+    pub(crate) fn run<W: Watch>(
+        &self,
+        routine: &Routine,
+        state: &[Value],
+        arguments: &[Value],
+        seen: Option<&Json>,
+        watch: &mut W,
+        mut emit: impl FnMut(&mut W, Result<Branch<State>, Fault>),
+    ) {
+        let mut machine = Machine::new(self, state, watch);
+        machine.seen = seen;
+        for _ in 0..MAX_BRANCHES {
+            machine.start_branch(arguments);
+            match machine.execute(&routine.body) {
+                Err(Exit::Blocked) => {}
+                Err(Exit::Fault) => {
+                    let fault = machine.take_fault();
+                    emit(machine.watch, Err(fault));
+                }
+                Ok(()) | Err(Exit::Return | Exit::Respond) => {
+                    let branch = machine.finish_branch(routine);
+                    emit(machine.watch, Ok(branch));
+                }
+            }
+            if machine.work_left == 0 || !machine.turn_to_next_branch() {
+                return;
+            }
+        }
+        machine.fail(&routine.body, format!("this step has more than {MAX_BRANCHES} branches"));
+        let fault = machine.take_fault();
+        emit(machine.watch, Err(fault));
+    }
+
+    /// The distinct tuples of arguments to try in `state`, in order.
+    pub(crate) fn domain<W: Watch>(
+        &self,
+        parameters: &[super::ir::Parameter],
+        state: &[Value],
+        watch: &mut W,
+    ) -> Result<Vec<Vec<Value>>, Fault> {
+        let mut tuples = vec![Vec::new()];
+        let mut work_left = MAX_WORK;
+        for parameter in parameters {
+            let mut longer = Vec::new();
+            for tuple in &tuples {
+                let mut machine = Machine::new(self, state, watch);
+                machine.work_left = work_left;
+                machine.locals.extend(tuple.iter().map(Held::borrowed));
+                let values =
+                    machine.distinct(&parameter.domain).map_err(|_| machine.take_fault())?;
+                work_left = machine.work_left;
+                if (longer.len() + values.len()) * (tuple.len() + 1) > MAX_LENGTH {
+                    let message = format!("these domains give more than {MAX_LENGTH} arguments");
+                    machine.fail(&parameter.domain, message);
+                    return Err(machine.take_fault());
+                }
+                let extend = |value| tuple.iter().cloned().chain([value]).collect();
+                longer.extend(values.into_iter().map(extend));
+            }
+            tuples = longer;
+        }
+        Ok(tuples)
+    }
+
+    /// The truth of a pure boolean expression, whose first locals are `arguments`.
+    pub(crate) fn test<W: Watch>(
+        &self,
+        expr: &Expr,
+        state: &[Value],
+        arguments: &[Value],
+        watch: &mut W,
+    ) -> Result<bool, Fault> {
+        let mut machine = Machine::new(self, state, watch);
+        machine.locals.extend(arguments.iter().map(Held::borrowed));
+        machine.test(expr).map_err(|_| machine.take_fault())
+    }
+
+    /// The value of a pure expression, whose first locals are `arguments`.
+    pub(crate) fn evaluate<W: Watch>(
+        &self,
+        expr: &Expr,
+        state: &[Value],
+        arguments: &[Value],
+        watch: &mut W,
+    ) -> Result<Value, Fault> {
+        let mut machine = Machine::new(self, state, watch);
+        machine.locals.extend(arguments.iter().map(Held::borrowed));
+        machine.own(expr).map_err(|_| machine.take_fault())
+    }
+
+    /// The value of an expression made of constants, if it is small and quick to compute.
+    pub(super) fn precompute(&self, expr: &Expr) -> Option<Value> {
+        let watch = &mut ();
+        let mut machine = Machine::new(self, &[], watch);
+        machine.work_left = 2_000;
+        machine.own(expr).ok()
+    }
+}
+
+/// Why evaluation left an expression early. The details wait in the [`Machine`].
+#[derive(Clone, Copy)]
+enum Exit {
+    Return,
+    Respond,
+    /// The branch does not exist.
+    Blocked,
+    Fault,
+}
+
+type Flow<T> = Result<T, Exit>;
+
+/// One `either` or `choose` on the way to the current branch.
+struct Choice<'a, W: Watch> {
+    taken: usize,
+    count: usize,
+    /// What a pure `choose` picks from.
+    options: Option<loops::Sequence<'a, W>>,
+}
+
+struct Machine<'a, W: Watch> {
+    program: &'a Program,
+    watch: &'a mut W,
+    start: &'a [Value],
+    /// The state as the branch has left it so far; empty until the first write.
+    next: Vec<Value>,
+    /// A bit for each variable written. Those past the 63rd share the last.
+    written: u64,
+    locals: SmallVec<[Held<'a, W>; 8]>,
+    /// Where the current helper's slots start in `locals`.
+    frame: usize,
+    /// Only ever zero once it has run out.
+    work_left: usize,
+    choices: Vec<Choice<'a, W>>,
+    choices_made: usize,
+    drawn: Vec<Token>,
+    /// Whether the branch wrote a place that can hold tokens.
+    has_moved_tokens: bool,
+    seen: Option<&'a Json>,
+    observed: Vec<(Text, Json)>,
+    returned: Option<Held<'a, W>>,
+    response: Option<(&'a Text, u32, Pattern)>,
+    fault: Option<Fault>,
+}
+
+impl<'a, W: Watch> Machine<'a, W> {
+    #[inline]
+    fn new(program: &'a Program, start: &'a [Value], watch: &'a mut W) -> Self {
+        Machine {
+            program,
+            watch,
+            start,
+            next: Vec::new(),
+            written: 0,
+            locals: SmallVec::new(),
+            frame: 0,
+            work_left: MAX_WORK,
+            choices: Vec::new(),
+            choices_made: 0,
+            drawn: Vec::new(),
+            has_moved_tokens: false,
+            seen: None,
+            observed: Vec::new(),
+            returned: None,
+            response: None,
+            fault: None,
+        }
+    }
+
+    fn start_branch(&mut self, arguments: &'a [Value]) {
+        self.watch.start_branch();
+        self.next.clear();
+        self.drawn.clear();
+        self.observed.clear();
+        self.locals.clear();
+        for argument in arguments {
+            self.locals.push(Held::borrowed(argument));
+        }
+        (self.written, self.frame, self.choices_made) = (0, 0, 0);
+        self.has_moved_tokens = false;
+    }
+
+    fn finish_branch(&mut self, routine: &Routine) -> Branch<State> {
+        let needs_renumbering = self.has_moved_tokens || !self.drawn.is_empty();
+        let renaming = if needs_renumbering { self.renumber() } else { Renaming::default() };
+        let (outcome, line, response) = match self.response.take() {
+            Some((outcome, line, response)) => (outcome.clone(), line, response),
+            None => (Text::new_inline("ok"), routine.line, Pattern::Any),
+        };
+        let next = (self.written != 0).then(|| State(std::mem::take(&mut self.next).into()));
+        let observed = std::mem::take(&mut self.observed);
+        Branch { outcome, line, response, next, renaming, observed }
+    }
+
+    /// Moves the last choice that has another option on to it.
+    fn turn_to_next_branch(&mut self) -> bool {
+        while let Some(last) = self.choices.last_mut() {
+            last.taken += 1;
+            if last.taken < last.count {
+                return true;
+            }
+            self.choices.pop();
+        }
+        false
+    }
+
+    #[inline]
+    fn variable(&mut self, index: usize) -> Held<'a, W> {
+        let value = match self.written & bit(index) {
+            0 => Cow::Borrowed(&self.start[index]),
+            _ => Cow::Owned(self.next[index].clone()),
+        };
+        Held::at(value, self.watch.variable(index))
+    }
+
+    /// Gets `next[index]` ready to be written.
+    fn touch(&mut self, index: usize) {
+        if self.written == 0 {
+            self.next = self.start.to_vec();
+        }
+        self.written |= bit(index);
+    }
+
+    #[inline]
+    fn set_local(&mut self, slot: usize, held: Held<'a, W>) {
+        let at = self.frame + slot;
+        if let Some(local) = self.locals.get_mut(at) {
+            *local = held;
+            return;
+        }
+        while self.locals.len() < at {
+            self.locals.push(Held::none());
+        }
+        self.locals.push(held);
+    }
+
+    #[inline]
+    fn spend(&mut self, work: usize, expr: &Expr) -> Flow<()> {
+        self.work_left = self.work_left.saturating_sub(work);
+        if self.work_left == 0 { Err(self.give_up(expr)) } else { Ok(()) }
+    }
+
+    #[cold]
+    fn give_up(&mut self, expr: &Expr) -> Exit {
+        self.fail(expr, format!("this takes too long: over {MAX_WORK} turns of loops and elements"))
+    }
+
+    #[cold]
+    fn fail(&mut self, expr: &Expr, message: String) -> Exit {
+        self.fail_as(FaultKind::Error, expr, message)
+    }
+
+    #[cold]
+    fn fail_as(&mut self, kind: FaultKind, expr: &Expr, message: String) -> Exit {
+        let place = Some(Box::new(self.program.sources.place(expr.span)));
+        self.fault = Some(Fault { kind, message, place });
+        Exit::Fault
+    }
+
+    fn take_fault(&mut self) -> Fault {
+        self.fault.take().expect("pure code can only exit with a fault, and that notes one")
+    }
+}
+
+fn bit(variable: usize) -> u64 {
+    1 << variable.min(63)
+}

@@ -1,0 +1,4 @@
+//! The contract language, tested through `Contract` and the `Model` trait.
+
+mod models;
+mod search;
