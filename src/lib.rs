@@ -10,6 +10,9 @@ pub mod pattern;
 
 pub mod run;
 
+#[cfg(feature = "http")]
+pub mod target;
+
 pub mod trace;
 
 pub mod value;
