@@ -14,7 +14,7 @@ pub trait Driver: Send {
     fn reset(&mut self) -> Result<Reset, DriverError>;
 
     /// Exactly `count` clients, which may call at the same time. They are kept, so asking again
-    /// is cheap, and each is connected before it is returned.
+    /// is cheap.
     fn clients(&mut self, count: usize) -> Result<Vec<&mut dyn Client>, DriverError>;
 
     /// A second driver that shares no state with this one, for a parallel job. It is `None` if
@@ -57,7 +57,7 @@ pub enum Answer {
     },
     /// The call took effect, will do so, or never will. Only a run with faults accepts this.
     Lost(Loss),
-    /// The system did what no contract allows, such as sending a malformed body, or panicking.
+    /// The system did what no contract allows, such as sending a malformed body, or dying.
     Failed(String),
 }
 
@@ -77,8 +77,11 @@ pub enum Loss {
     /// This response has a status that the target lists as lost. A run without faults judges it
     /// like any other response.
     Status(Json),
-    /// The connection failed, or the system died. The text says how.
+    /// The connection failed. The text says how.
     Disconnected(String),
+    /// A kept-alive connection closed with no response, which a sound server may do at any time.
+    /// It proves nothing, and does not happen again: later calls each get a new connection.
+    Stale,
     /// An adapter said that the call was lost.
     Reported,
 }
@@ -93,6 +96,7 @@ impl fmt::Display for Loss {
                 write!(f, "status {status} counts as lost")
             }
             Loss::Disconnected(how) => f.write_str(how),
+            Loss::Stale => f.write_str("a kept-alive connection closed with no response"),
             Loss::Reported => f.write_str("the adapter reported the call as lost"),
         }
     }
