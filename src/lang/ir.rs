@@ -331,6 +331,16 @@ impl Expr {
         if let Op::Constant(value) = &self.op { Some(value) } else { None }
     }
 
+    /// What is left under all fields and indexes: for a place, its variable.
+    pub fn root(&self) -> &Expr {
+        if let Op::Field(_) | Op::Index = self.op { self.args[0].root() } else { self }
+    }
+
+    /// Whether `test` holds for this tree or any part of it. Helpers' bodies are no part of it.
+    pub fn contains(&self, test: &impl Fn(&Expr) -> bool) -> bool {
+        test(self) || self.args.iter().any(|arg| arg.contains(test))
+    }
+
     pub fn negated(self) -> Expr {
         let span = self.span;
         Expr::new(Op::Not, [self], Type::Bool, span)

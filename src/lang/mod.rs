@@ -10,6 +10,7 @@ mod ir;
 mod json;
 mod limits;
 mod model;
+mod partition;
 mod source;
 mod syntax;
 mod table;
@@ -19,6 +20,7 @@ mod value;
 use std::fs::File;
 use std::io::{self, Read as _};
 use std::path::Path;
+use std::sync::OnceLock;
 
 pub use self::error::{ContractError, Diagnostic};
 use self::limits::MAX_SOURCE;
@@ -47,6 +49,7 @@ pub struct Contract {
     globals: checker::Globals,
     /// Replaces the initial states.
     start: Option<State>,
+    partition: OnceLock<partition::Partition>,
 }
 
 impl Contract {

@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 use super::eval::close_gaps;
 use super::ir::{Expr, Parameter, Property};
 use super::json::Reader;
+use super::partition::Partition;
 use super::value::{State, Value};
 use super::{Contract, checker};
 use crate::model::{
@@ -115,6 +116,15 @@ impl Model for Contract {
         let mut values: Vec<Value> = Reader::new(&mut token).fields(json, variables)?;
         close_gaps(&self.program, &mut values);
         Ok(State(values.into()))
+    }
+
+    fn partition(&self, call: &Call) -> Option<Json> {
+        self.partition.get_or_init(|| Partition::of(self)).key(call)
+    }
+
+    fn explain(&self, state: &State, predicate: Predicate) -> Vec<(String, Json)> {
+        let (expr, arguments) = self.predicate(predicate);
+        self.program.explain(expr, &state.0, arguments)
     }
 
     fn expression(&self, source: &str) -> Result<Expression<'_, State>, String> {

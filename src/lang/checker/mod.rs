@@ -53,7 +53,7 @@ pub(super) fn check_file(
         checker.file();
         let Checker { program, signature, globals, problems, .. } = checker;
         problems.into_result(&program.sources)?;
-        Ok(Contract { program, signature, globals, start: None })
+        Ok(Contract { program, signature, globals, start: None, partition: Default::default() })
     })
 }
 

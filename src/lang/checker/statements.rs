@@ -142,7 +142,9 @@ impl Checker<'_> {
         let ((source, element), effects) =
             self.with_effects(|checker| checker.sequence(source, None));
         let binder = self.irrefutable(binding, &element, false);
-        let is_pure = effects.is_within(Effects::PURE) && !changes_a_local(&source);
+        // Effects leave out writes to locals, but a replay must not skip those either.
+        let writes = source.contains(&|part| matches!(part.op, Op::Change(_)));
+        let is_pure = effects.is_within(Effects::PURE) && !writes;
         Expr::new(Op::Choose { binder, is_pure }, [source], Type::Unit, span)
     }
 
@@ -208,10 +210,7 @@ impl Checker<'_> {
 
     /// A write to the first of `operands`, which must be a place.
     pub(super) fn change(&mut self, change: Change, operands: Vec<Expr>, span: Span) -> Expr {
-        let mut root = &operands[0];
-        while matches!(root.op, Op::Field(_) | Op::Index) {
-            root = &root.args[0];
-        }
+        let root = operands[0].root();
         let name = self.program.sources.quote(root.span);
         match root.op {
             _ if root.ty == Type::Error => {}
@@ -271,9 +270,4 @@ impl Checker<'_> {
         };
         Expr::new(Op::Return, value, Type::Never, span)
     }
-}
-
-/// Effects leave out locals, which end with their helper. Within one, a write still matters.
-fn changes_a_local(expr: &Expr) -> bool {
-    matches!(expr.op, Op::Change(_)) || expr.args.iter().any(changes_a_local)
 }

@@ -44,7 +44,7 @@ impl<'a, W: Watch> Sequence<'a, W> {
         }
     }
 
-    fn key(&self, index: usize) -> Held<'a, W> {
+    pub fn key(&self, index: usize) -> Held<'a, W> {
         Held::at(self.of.part(|table| &table.as_table().nth(index).0), W::NOWHERE)
     }
 
@@ -112,7 +112,12 @@ impl<'a, W: Watch> Machine<'a, W> {
         Ok(())
     }
 
-    fn own_element(&mut self, of: &Sequence<'a, W>, index: usize, expr: &Expr) -> Flow<Value> {
+    pub(super) fn own_element(
+        &mut self,
+        of: &Sequence<'a, W>,
+        index: usize,
+        expr: &Expr,
+    ) -> Flow<Value> {
         let element = of.nth(index, self.watch);
         self.consume(element, expr).map(Cow::into_owned)
     }

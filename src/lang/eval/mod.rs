@@ -4,6 +4,7 @@
 //! `choose` can sit anywhere, even in a helper in the middle of an expression.
 
 mod changes;
+mod explain;
 mod expressions;
 mod loops;
 mod methods;

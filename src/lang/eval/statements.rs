@@ -99,12 +99,7 @@ impl<'a, W: Watch> Machine<'a, W> {
         helper: usize,
         frame: usize,
     ) -> Flow<Held<'a, W>> {
-        self.spend(1, expr)?;
-        for (slot, argument) in (frame..).zip(&expr.args) {
-            let held = self.hold(argument)?;
-            self.set_local(slot, held);
-        }
-        self.frame += frame;
+        self.enter(expr, frame)?;
         let result = self.hold(&self.program.helpers[helper]);
         self.locals.truncate(self.frame);
         self.frame -= frame;
@@ -112,6 +107,18 @@ impl<'a, W: Watch> Machine<'a, W> {
             Err(Exit::Return) => Ok(self.returned.take().unwrap_or_else(Held::none)),
             result => result,
         }
+    }
+
+    /// Evaluates a call's arguments into the helper's frame, and makes that the current one.
+    #[inline]
+    pub(super) fn enter(&mut self, call: &'a Expr, frame: usize) -> Flow<()> {
+        self.spend(1, call)?;
+        for (slot, argument) in (frame..).zip(&call.args) {
+            let held = self.hold(argument)?;
+            self.set_local(slot, held);
+        }
+        self.frame += frame;
+        Ok(())
     }
 
     fn leave(&mut self, expr: &'a Expr) -> Flow<()> {
