@@ -6,6 +6,8 @@ pub mod limits;
 
 pub mod model;
 
+pub mod oracle;
+
 pub mod pattern;
 
 pub mod run;
@@ -20,6 +22,7 @@ pub mod value;
 pub use lang::Contract;
 pub use limits::{Limits, Stop, Verdict};
 pub use model::Model;
+pub use oracle::Profile;
 pub use pattern::Pattern;
 #[doc(hidden)]
 pub use serde_json;

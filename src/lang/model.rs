@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::eval::close_gaps;
+use super::eval::{close_gaps, to_pattern};
 use super::ir::{Expr, Parameter, Property};
 use super::json::Reader;
 use super::partition::Partition;
@@ -12,7 +12,8 @@ use crate::model::{
     BadValue, Branches, Call, Expression, Fault, FaultKind, Model, OperationId, Predicate,
     Signature,
 };
-use crate::value::{Json, Token, TokenType};
+use crate::pattern::Pattern;
+use crate::value::{Json, Text, Token, TokenType};
 
 /// The arguments of one call, in the order declared.
 pub(crate) type Arguments = SmallVec<[Value; 4]>;
@@ -108,6 +109,11 @@ impl Model for Contract {
     fn state_to_json(&self, state: &State) -> Json {
         let variables = self.program.variables.iter().zip(&state.0);
         Json::Object(variables.map(|(v, value)| (v.name.clone(), value.to_json(&v.ty))).collect())
+    }
+
+    fn state_patterns(&self, state: &State) -> Vec<(Text, Pattern)> {
+        let variables = self.program.variables.iter().zip(&state.0);
+        variables.map(|(v, value)| (v.name.clone(), to_pattern(value, &v.ty))).collect()
     }
 
     fn state_from_json(&self, json: &Json) -> Result<State, BadValue> {

@@ -60,6 +60,14 @@ pub trait Model: Sync {
     /// The state as an object of its variables.
     fn state_to_json(&self, state: &Self::State) -> Json;
 
+    /// Each variable as a pattern, to match what a system reports of its own state. A model that
+    /// knows its sets from its lists does better than the default, which takes arrays in order.
+    fn state_patterns(&self, state: &Self::State) -> Vec<(Text, Pattern)> {
+        let Json::Object(variables) = self.state_to_json(state) else { return Vec::new() };
+        let token = |label: &str| self.signature().token_from_label(label);
+        variables.into_iter().map(|(name, json)| (name, Pattern::exactly(&json, &token))).collect()
+    }
+
     /// The inverse of [`state_to_json`](Self::state_to_json). Gaps in token numbers are closed.
     fn state_from_json(&self, json: &Json) -> Result<Self::State, BadValue>;
 

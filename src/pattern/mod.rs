@@ -60,6 +60,21 @@ impl Pattern {
         Ok(Pattern::Passes(Arc::new(test)))
     }
 
+    /// Exactly `json`, in which `token` says which labels and keys are tokens.
+    pub(crate) fn exactly(json: &Json, token: &dyn Fn(&str) -> Option<Token>) -> Pattern {
+        let key = |key: &Text| token(key).map_or(Pattern::Is(key.clone().into()), Pattern::Token);
+        match (json.token_label().and_then(token), json) {
+            (Some(token), _) => Pattern::Token(token),
+            (_, Json::Array(items)) => {
+                Pattern::List(items.iter().map(|item| Pattern::exactly(item, token)).collect())
+            }
+            (_, Json::Object(fields)) => Pattern::Map(
+                fields.iter().map(|(k, v)| (key(k), Pattern::exactly(v, token))).collect(),
+            ),
+            _ => Pattern::Is(json.clone()),
+        }
+    }
+
     /// The response that a fake sends, given each token's value.
     pub fn example(&self, value: &mut dyn FnMut(Token) -> Json) -> Json {
         match self {

@@ -17,6 +17,7 @@ use std::borrow::Cow;
 
 use smallvec::SmallVec;
 
+pub(crate) use self::patterns::to_pattern;
 pub(crate) use self::tokens::close_gaps;
 use self::watch::Held;
 pub(crate) use self::watch::Watch;

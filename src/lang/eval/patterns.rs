@@ -116,7 +116,7 @@ fn as_key(key: Pattern) -> Pattern {
     }
 }
 
-fn to_pattern(value: &Value, ty: &Type) -> Pattern {
+pub(crate) fn to_pattern(value: &Value, ty: &Type) -> Pattern {
     match (value, ty.present()) {
         (Value::Pattern(held), _) => held.pattern.clone(),
         (Value::Token(token), _) => Pattern::Token(*token),

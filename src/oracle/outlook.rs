@@ -1,0 +1,95 @@
+//! What a profile says of calls that have not been made yet.
+
+use foldhash::HashSet;
+
+use super::event::Request;
+use super::profile::{BUDGET, Profile};
+use super::rejection::Reason;
+use super::rules::{Effect, Listener, World};
+use crate::model::Model;
+use crate::trace::Step;
+use crate::value::{Json, Token};
+
+/// How many pairs of a state and a set of calls made [`Profile::permits`] looks at.
+const MAX_CASES: usize = 20_000;
+
+/// A state that the system may be in.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Possibility<S> {
+    /// The state.
+    pub state: S,
+    /// Each of its drawn tokens whose value is known, in order.
+    pub tokens: Vec<(Token, Json)>,
+}
+
+impl<M: Model> Profile<'_, M> {
+    /// The states that the system may be in now, after any actions and late lost calls. Where
+    /// there are many thousands, or the profile is not exact, these are only some of them.
+    pub fn possibilities(&self) -> Vec<Possibility<M::State>> {
+        let possibilities = self.worlds().into_iter().map(|World { state, ledger }| {
+            let tokens = ledger.tokens().filter_map(|(token, value)| Some((token, value?.clone())));
+            Possibility { state, tokens: tokens.collect() }
+        });
+        possibilities.collect::<indexmap::IndexSet<_>>().into_iter().collect()
+    }
+
+    /// Whether these calls can be made at once: whether in each of the
+    /// [`possibilities`](Self::possibilities), and in every order, each call has a branch, and
+    /// none breaks an `assume`. Their replies are ignored.
+    ///
+    /// A fault of the contract does not forbid a call, so that making it brings the fault out.
+    pub fn permits(&self, steps: &[Step]) -> bool {
+        let rules = &self.rules;
+        let requests = steps.iter().map(|step| Request::of(rules.model, step));
+        let Ok(requests) = requests.collect::<Result<Vec<_>, _>>() else { return false };
+        let all: Vec<usize> = (0..steps.len()).collect();
+        let mut cases: Vec<_> = self.worlds().into_iter().map(|it| (it, all.clone())).collect();
+        let mut met = HashSet::default();
+        while let Some((world, waiting)) = cases.pop() {
+            let mut reach = |next: Option<World<_>>, waiting: &[usize]| {
+                if !waiting.is_empty() && met.len() < MAX_CASES {
+                    let case = (next.unwrap_or_else(|| world.clone()), waiting.to_vec());
+                    cases.extend(met.insert(case.clone()).then_some(case));
+                }
+            };
+            for &call in &waiting {
+                let others: Vec<usize> = waiting.iter().copied().filter(|it| *it != call).collect();
+                let mut is_permitted = true;
+                let mut hear = |effect: Effect<M::State>| match effect {
+                    Effect::Fits { next, .. } => reach(next, &others),
+                    Effect::Fails(Reason::NoBranch) => is_permitted = false,
+                    Effect::Fails(Reason::Fault(fault)) => {
+                        is_permitted &= fault.kind != crate::model::FaultKind::Assumption;
+                    }
+                    Effect::Fails(_) | Effect::Unsure(_) => {}
+                };
+                rules.apply(&world, &requests[call], None, &mut Listener::new(&mut hear));
+                if !is_permitted {
+                    return false;
+                }
+            }
+            if waiting.len() < steps.len() {
+                let mut hear = |effect: Effect<M::State>| {
+                    if let Effect::Fits { next, .. } = effect {
+                        reach(next, &waiting);
+                    }
+                };
+                for call in rules.action_calls(&world).iter().flatten() {
+                    rules.act(&world, call, &mut hear);
+                }
+                for lost in &self.frontier.lost {
+                    rules.apply(&world, &lost.request, None, &mut Listener::new(&mut hear));
+                }
+            }
+        }
+        true
+    }
+
+    fn worlds(&self) -> Vec<World<M::State>> {
+        let survivors = match self.frontier.lost.is_empty() && self.rules.actions.is_empty() {
+            true => self.frontier.survivors.clone(),
+            false => self.judge().close(&self.frontier, BUDGET).survivors,
+        };
+        survivors.into_iter().map(|survivor| survivor.world).collect()
+    }
+}

@@ -1,0 +1,383 @@
+//! The search for an order that explains a history.
+//!
+//! This is Lowe's just-in-time linearization ("Testing for linearizability", 2017): walk the ends
+//! of the calls in order, and give a call its place no sooner than something needs it. On top:
+//!
+//! - A call that fits and changes nothing is placed at once. It stays free to take effect later
+//!   instead, so this loses no order, even where it would change another state.
+//! - Of two nodes that differ only in which calls they have spent, the thriftier outdoes the other.
+//! - Of equal calls, only the one that must come first is tried.
+//! - Lost calls and actions are tried last, and breadth first, so as few as will do are used.
+
+mod moves;
+mod nodes;
+mod results;
+mod schedule;
+
+use std::sync::Arc;
+
+use smallvec::{SmallVec, smallvec};
+
+use self::moves::{Moves, Targets};
+pub(super) use self::nodes::Via;
+use self::nodes::{NONE, Nodes};
+pub(super) use self::results::Detail;
+use self::schedule::Schedule;
+use super::event::{Event, Request};
+use super::rules::{Rules, World};
+use super::shared::Facts;
+use crate::limits::{Limits, Stop};
+use crate::model::Model;
+use crate::value::Json;
+
+/// How many nodes a run of unseen steps may reach before other orders get a turn. Actions can go
+/// on for ever, and the way forward may lie behind an earlier choice.
+const FIRST_PATIENCE: usize = 4096;
+
+/// How much dearer a call of the model is than a step of the search, in a budget.
+const CALL_COST: u64 = 4;
+
+/// One explanation of the trace so far.
+#[derive(Clone, Debug)]
+pub(super) struct Survivor<S> {
+    pub world: World<S>,
+    /// The indexes of the lost steps that have taken effect.
+    pub spent: Vec<usize>,
+    /// What it has covered, and the other survivors may not have.
+    pub facts: Facts<S>,
+}
+
+/// What a search is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Aim {
+    /// Any one explanation.
+    One,
+    /// Every world at the last response.
+    All,
+    /// Those, and all that lost calls and actions can make of them.
+    Closure,
+    /// Every explanation up to the last response, with no short cuts, to see what they share.
+    Paths,
+}
+
+/// Why a search returned.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Status {
+    Explained,
+    Unexplained,
+    /// The budget is used up. The search can go on.
+    Paused,
+    Stopped(Stop),
+}
+
+/// A node, and those that unseen steps lead to from it with no more calls placed.
+struct Frame {
+    nodes: SmallVec<[u32; 2]>,
+    /// How many of them have had every open call tried, and how many calls the next has had.
+    called: u32,
+    calls_tried: u32,
+    /// How many of them have had every unseen step tried.
+    idled: u32,
+}
+
+impl Frame {
+    fn new(node: u32) -> Frame {
+        Frame { nodes: smallvec![node], called: 0, calls_tried: 0, idled: 0 }
+    }
+}
+
+/// What has been seen of an operation: whether to look ahead for its calls that change nothing.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Habit {
+    Unknown,
+    Writes,
+    Reads,
+}
+
+pub(super) struct Search<'r, 'm, M: Model> {
+    aim: Aim,
+    pub schedule: Schedule,
+    pub moves: Moves<'r, 'm, M>,
+    pub nodes: Nodes,
+    /// The nodes at which every answered call is in the past.
+    goals: Vec<u32>,
+    /// Every step from node to node, if the aim is [`Aim::Paths`].
+    pub edges: Vec<(u32, Via, u32)>,
+    stack: Vec<Frame>,
+    postponed: Vec<Frame>,
+    patience: usize,
+    habits: Vec<Habit>,
+    steps: u64,
+    /// The row of the node being made.
+    row: Vec<u64>,
+}
+
+impl<'r, 'm, M: Model> Search<'r, 'm, M> {
+    pub fn new(
+        rules: &'r Rules<'m, M>,
+        starts: &[Survivor<M::State>],
+        events: Vec<Arc<Event>>,
+        key: Option<Json>,
+        aim: Aim,
+    ) -> Self {
+        let schedule = Schedule::new(events);
+        let lost = schedule.slots.len() - schedule.answered;
+        let nodes = Nodes::new(schedule.width, lost, aim != Aim::Paths);
+        let mut search = Search {
+            aim,
+            schedule,
+            moves: Moves::new(rules, key),
+            row: nodes.empty_row(),
+            nodes,
+            goals: Vec::new(),
+            edges: Vec::new(),
+            stack: Vec::new(),
+            postponed: Vec::new(),
+            patience: FIRST_PATIENCE,
+            habits: vec![Habit::Unknown; rules.model.signature().operations.len() + 1],
+            steps: 0,
+        };
+        for (index, start) in (0..).zip(starts) {
+            search.row.fill(0);
+            for slot in &search.schedule.slots[search.schedule.answered..] {
+                if start.spent.contains(&slot.event.index) {
+                    search.nodes.lost(slot.bit).set(&mut search.row);
+                }
+            }
+            let world = search.moves.intern(start.world.clone());
+            let node = search.arrive(0, world, NONE, Via::Start(index));
+            search.stack.extend(node.map(Frame::new));
+        }
+        search.stack.reverse();
+        search
+    }
+
+    /// The work done so far, in the units of a budget.
+    pub fn work(&self) -> u64 {
+        self.steps + CALL_COST * self.moves.calls_run
+    }
+
+    /// Searches until there is an answer, or the work done in all reaches `budget`.
+    pub fn run(&mut self, budget: u64, limits: &Limits) -> Status {
+        let mut next_look = 0;
+        while self.aim != Aim::One || self.goals.is_empty() {
+            let work = self.work();
+            if work >= budget {
+                return Status::Paused;
+            }
+            if work >= next_look {
+                next_look = work + 16 * CALL_COST;
+                if let Some(stop) = self.limit_reached(limits) {
+                    return Status::Stopped(stop);
+                }
+            }
+            if self.stack.is_empty() {
+                if self.postponed.is_empty() {
+                    break;
+                }
+                self.stack.extend(self.postponed.drain(..).rev());
+                self.patience *= 2;
+            }
+            self.step();
+        }
+        if self.goals.is_empty() { Status::Unexplained } else { Status::Explained }
+    }
+
+    fn limit_reached(&mut self, limits: &Limits) -> Option<Stop> {
+        let most = limits.max_states.unwrap_or(u64::MAX).min(u64::from(NONE / 2));
+        if self.nodes.all.len() as u64 > most {
+            return Some(Stop::States);
+        }
+        if !self.moves.pulse() {
+            return None;
+        }
+        let needed = (self.nodes.next_growth() + self.moves.next_growth()) as u64;
+        limits.expired().or_else(|| (limits.memory_left() <= needed).then_some(Stop::Memory))
+    }
+
+    /// Does the next piece of work of the top frame.
+    fn step(&mut self) {
+        self.steps += 1;
+        let top = self.stack.len() - 1;
+        let frame = &mut self.stack[top];
+        if let Some(&node) = frame.nodes.get(frame.called as usize) {
+            let tried = frame.calls_tried as usize;
+            let next = self.next_call(node, tried);
+            let frame = &mut self.stack[top];
+            match next {
+                Some(next) => frame.calls_tried = next as u32,
+                None => (frame.called, frame.calls_tried) = (frame.called + 1, 0),
+            }
+        } else if frame.idled as usize == frame.nodes.len() {
+            self.stack.pop();
+        } else if frame.nodes.len() > self.patience {
+            self.postponed.extend(self.stack.pop());
+        } else {
+            let node = frame.nodes[frame.idled as usize];
+            frame.idled += 1;
+            self.idle(node, top);
+        }
+        if let Some(added) = self.stack.get_mut(top + 1..) {
+            added.reverse();
+        }
+    }
+
+    /// Tries the moves of `node` from number `tried` on, until one leads somewhere new, and gives
+    /// the number of the next. Move 0 retires a call; move `n` places the `n`th open call.
+    fn next_call(&mut self, node: u32, tried: usize) -> Option<usize> {
+        let at = self.nodes.all[node as usize];
+        let (position, depth) = (at.position as usize, self.stack.len());
+        if at.is_outdone || position == self.schedule.answered {
+            return None;
+        }
+        let first = self.schedule.slots[position].bit;
+        if tried == 0 && self.nodes.done(first).get(self.nodes.row(node)) {
+            self.row.copy_from_slice(self.nodes.row(node));
+            self.nodes.spent(first).set(&mut self.row);
+            let child = self.arrive(at.position, at.world, node, Via::Retire);
+            self.stack.extend(child.map(Frame::new));
+        }
+        for number in tried.max(1)..=self.schedule.open(position).len() {
+            if self.stack.len() > depth {
+                return Some(number);
+            }
+            let (earlier, rest) = self.schedule.open(position).split_at(number - 1);
+            let (call, row) = (rest[0], self.nodes.row(node));
+            let slot = &self.schedule.slots[call as usize];
+            let (done, spent) = (self.nodes.done(slot.bit), self.nodes.spent(slot.bit));
+            let was_done = done.get(row);
+            let goes_first = |&other: &u32| {
+                let other = &self.schedule.slots[other as usize];
+                other.class == slot.class && !self.nodes.done(other.bit).get(row)
+            };
+            if spent.get(row) || earlier.iter().any(goes_first) {
+                continue;
+            }
+            for target in self.targets(at.world, call as usize) {
+                let world = self.moves.target(target);
+                if world == at.world && was_done {
+                    continue;
+                }
+                self.row.copy_from_slice(self.nodes.row(node));
+                done.set(&mut self.row);
+                if world != at.world || self.aim == Aim::Paths {
+                    spent.set(&mut self.row);
+                }
+                let child = self.arrive(at.position, world, node, Via::Call(call));
+                self.stack.extend(child.map(Frame::new));
+            }
+        }
+        None
+    }
+
+    /// Tries each lost call and action after `node`, which is in the frame with index `frame`.
+    fn idle(&mut self, node: u32, frame: usize) {
+        let at = self.nodes.all[node as usize];
+        let position = at.position as usize;
+        if at.is_outdone || (position == self.schedule.answered && self.aim != Aim::Closure) {
+            return;
+        }
+        for class in 0..self.schedule.lost_classes.len() {
+            let calls = &self.schedule.lost_classes[class];
+            if !self.schedule.has_started(calls[0], position) {
+                break;
+            }
+            let (row, answered) = (self.nodes.row(node), self.schedule.answered);
+            let unspent = calls.iter().find(|&&call| !self.nodes.lost(call - answered).get(row));
+            if let Some(&call) = unspent.filter(|&&call| self.schedule.has_started(call, position))
+            {
+                let slot = &self.schedule.slots[call];
+                let targets = self.moves.of_event(at.world, slot.class, &slot.event);
+                self.drift(node, frame, Via::Call(call as u32), targets);
+            }
+        }
+        let targets = self.moves.of_actions(at.world);
+        self.drift(node, frame, Via::Action, targets);
+    }
+
+    fn drift(&mut self, node: u32, frame: usize, via: Via, targets: Targets) {
+        let at = self.nodes.all[node as usize];
+        for target in targets {
+            let world = self.moves.target(target);
+            if world == at.world {
+                continue;
+            }
+            self.row.copy_from_slice(self.nodes.row(node));
+            if let Via::Call(call) = via {
+                self.nodes.lost(call as usize - self.schedule.answered).set(&mut self.row);
+            }
+            match self.arrive(at.position, world, node, via) {
+                Some(child) if self.nodes.progress(child) > self.nodes.progress(node) => {
+                    self.stack.push(Frame::new(child));
+                }
+                child => self.stack[frame].nodes.extend(child),
+            }
+        }
+    }
+
+    /// Makes a node of `self.row`, after moving past spent calls and placing those that change
+    /// nothing. Gives it if it is new.
+    fn arrive(&mut self, mut position: u32, world: u32, parent: u32, via: Via) -> Option<u32> {
+        self.steps += 1;
+        while let Some(slot) = self.schedule.slots[..self.schedule.answered].get(position as usize)
+            && self.nodes.spent(slot.bit).get(&self.row)
+        {
+            self.nodes.spent(slot.bit).clear(&mut self.row);
+            self.nodes.done(slot.bit).clear(&mut self.row);
+            position += 1;
+        }
+        self.schedule.reach(position as usize);
+        if self.aim != Aim::Paths {
+            self.place_reads(position as usize, world);
+        }
+        let added = self.nodes.add(position, world, &self.row, parent, via);
+        if self.aim == Aim::Paths {
+            let (Ok(node) | Err(node)) = added;
+            self.edges.push((parent, via, node));
+        }
+        if position as usize == self.schedule.answered {
+            self.goals.extend(added);
+        }
+        added.ok()
+    }
+
+    fn place_reads(&mut self, position: usize, world: u32) {
+        for index in 0..self.schedule.open(position).len() {
+            let call = self.schedule.open(position)[index] as usize;
+            let done = self.nodes.done(self.schedule.slots[call].bit);
+            if !done.get(&self.row)
+                && self.habits[self.habit_of(call)] != Habit::Writes
+                && self.targets(world, call).any(|target| self.moves.target(target) == world)
+            {
+                done.set(&mut self.row);
+            }
+        }
+    }
+
+    /// Where an answered call can lead from a world.
+    #[inline]
+    fn targets(&mut self, world: u32, call: usize) -> Targets {
+        let slot = &self.schedule.slots[call];
+        let targets = self.moves.of_event(world, slot.class, &slot.event);
+        let habit = self.habit_of(call);
+        if self.habits[habit] != Habit::Reads && !targets.is_empty() {
+            let reads = targets.clone().any(|target| self.moves.target(target) == world);
+            self.habits[habit] = if reads { Habit::Reads } else { Habit::Writes };
+        }
+        targets
+    }
+
+    fn habit_of(&self, call: usize) -> usize {
+        match &self.schedule.slots[call].event.request {
+            Request::Plain(call) => call.operation.0 as usize,
+            Request::WithTokens(operation, ..) => operation.0 as usize,
+            Request::Report(_) => self.habits.len() - 1,
+        }
+    }
+}
+
+/// The bytes that a table will take if it doubles before the limits are next looked at.
+fn growth(len: usize, capacity: usize, entry_bytes: usize) -> usize {
+    const NEAR: usize = 1 << 16;
+    if len + NEAR >= capacity { 2 * capacity * entry_bytes } else { 0 }
+}
