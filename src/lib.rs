@@ -1,5 +1,7 @@
 //! A state-space model checker and test-sequence generator.
 
+pub mod fixture;
+
 pub mod lang;
 
 pub mod limits;
@@ -11,6 +13,10 @@ pub mod oracle;
 pub mod pattern;
 
 pub mod run;
+
+pub mod simulate;
+
+pub mod spec;
 
 #[cfg(feature = "http")]
 pub mod target;
@@ -26,4 +32,16 @@ pub use oracle::Profile;
 pub use pattern::Pattern;
 #[doc(hidden)]
 pub use serde_json;
+pub use spec::Spec;
 pub use value::Json;
+
+/// What a contract in Rust needs: `use statewalk::prelude::*`.
+pub mod prelude {
+    pub use crate::spec::{
+        Outcome, Spec, absent, between, contains, either, like, list, matches, observe, respond,
+        satisfies, unordered, update,
+    };
+    pub use crate::{
+        Json, Model, Pattern, assume, choose, json, one_of, pattern, require, text, token,
+    };
+}

@@ -6,10 +6,11 @@ use super::eval::{close_gaps, to_pattern};
 use super::ir::{Expr, Parameter, Property};
 use super::json::Reader;
 use super::partition::Partition;
+use super::types::Type;
 use super::value::{State, Value};
 use super::{Contract, checker};
 use crate::model::{
-    BadValue, Branches, Call, Expression, Fault, FaultKind, Model, OperationId, Predicate,
+    BadValue, Branches, Call, Edit, Expression, Fault, FaultKind, Model, OperationId, Predicate,
     Signature,
 };
 use crate::pattern::Pattern;
@@ -29,7 +30,7 @@ impl Model for Contract {
         if let Some(start) = &self.start {
             return Ok(vec![start.clone()]);
         }
-        let declared = State(self.program.variables.iter().map(|v| v.initial.clone()).collect());
+        let declared = self.declared_state()?;
         let Some(init) = &self.program.init else { return Ok(vec![declared]) };
         let mut states = Vec::new();
         self.program.run(init, &declared.0, &[], None, &mut (), |(), branch| match branch {
@@ -131,6 +132,33 @@ impl Model for Contract {
     fn explain(&self, state: &State, predicate: Predicate) -> Vec<(String, Json)> {
         let (expr, arguments) = self.predicate(predicate);
         self.program.explain(expr, &state.0, arguments)
+    }
+
+    fn declared_state(&self) -> Result<State, Fault> {
+        Ok(State(self.program.variables.iter().map(|v| v.initial.clone()).collect()))
+    }
+
+    fn edits(&self, before: &State, after: &State) -> Vec<Edit> {
+        let mut edits = Vec::new();
+        for (variable, declared) in self.program.variables.iter().enumerate() {
+            let (old, new) = (&before.0[variable], &after.0[variable]);
+            if let Type::Map(key_type, value_type) = &declared.ty {
+                let changes = old.as_table().changes(new.as_table());
+                edits.extend(changes.into_iter().map(|(key, value)| {
+                    let key = key.to_json(key_type);
+                    let key = if key_type.is_object_key() { key.to_key().into() } else { key };
+                    let value = value.map(|value| value.to_json(value_type));
+                    Edit { variable, partition: Some(key), value }
+                }));
+            } else if old != new {
+                edits.push(Edit {
+                    variable,
+                    partition: None,
+                    value: Some(new.to_json(&declared.ty)),
+                });
+            }
+        }
+        edits
     }
 
     fn expression(&self, source: &str) -> Result<Expression<'_, State>, String> {

@@ -1,6 +1,7 @@
 //! Sorted maps that are cheap to copy and then change: a B-tree whose nodes are shared.
 
 use std::cmp::Ordering;
+use std::collections::{BTreeMap, HashSet};
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 use std::{fmt, slice};
@@ -142,6 +143,41 @@ impl Table {
         }
     }
 
+    /// The keys at which `after` differs from this table, in order, each with its value there.
+    /// The nodes that the two share are not entered.
+    pub fn changes<'t>(&'t self, after: &'t Table) -> BTreeMap<&'t Value, Option<&'t Value>> {
+        let (mut old, mut new) = (vec![self], vec![after]);
+        let mut has_branches = true;
+        while std::mem::take(&mut has_branches) {
+            let nodes = |side: &[&Table]| side.iter().map(|it| Arc::as_ptr(&it.0)).collect();
+            let (in_old, in_new): (HashSet<_>, HashSet<_>) = (nodes(&old), nodes(&new));
+            for (side, others) in [(&mut old, in_new), (&mut new, in_old)] {
+                for table in std::mem::take(side) {
+                    match &*table.0 {
+                        _ if others.contains(&Arc::as_ptr(&table.0)) => {}
+                        Node::Leaf(_) => side.push(table),
+                        Node::Branch(children) => {
+                            has_branches = true;
+                            side.extend(children.iter().map(|child| &child.table));
+                        }
+                    }
+                }
+            }
+        }
+        let (mut old, new) = (old.into_iter().flatten().peekable(), new.into_iter().flatten());
+        let mut changes = BTreeMap::new();
+        for (key, value) in new {
+            while let Some((removed, _)) = old.next_if(|(other, _)| other < key) {
+                changes.insert(removed, None);
+            }
+            if old.next_if(|(other, _)| other == key).is_none_or(|(_, was)| was != value) {
+                changes.insert(key, Some(value));
+            }
+        }
+        changes.extend(old.map(|(removed, _)| (removed, None)));
+        changes
+    }
+
     #[inline]
     pub fn iter(&self) -> Entries<'_> {
         match &*self.0 {
@@ -281,8 +317,6 @@ impl fmt::Debug for Table {
 
 #[cfg(test)]
 mod tests {
-    use std::collections::BTreeMap;
-
     use super::*;
 
     #[test]
@@ -302,6 +336,9 @@ mod tests {
                     plain.remove(&key);
                 }
             }
+            let keys = plain.keys().chain(plain_copy.keys());
+            let changed = keys.filter(|key| plain.get(key) != plain_copy.get(key));
+            assert_eq!(copy.changes(&table), changed.map(|key| (key, plain.get(key))).collect());
             assert_eq!(copy, plain_copy.into_iter().collect());
             let entries: Vec<Entry> = plain.clone().into_iter().collect();
             assert!((0..table.len()).map(|index| table.nth(index)).eq(&entries));

@@ -1,11 +1,14 @@
 //! The [`Model`] trait, which gives a contract its meaning. Everything else is written against it.
 
+mod edit;
 mod fault;
 mod renaming;
 mod signature;
 
 use std::hash::Hash;
 
+pub use edit::Edit;
+pub(crate) use edit::partitions;
 pub use fault::{BadValue, Fault, FaultKind, Place};
 pub use renaming::Renaming;
 pub use signature::{
@@ -70,6 +73,16 @@ pub trait Model: Sync {
 
     /// The inverse of [`state_to_json`](Self::state_to_json). Gaps in token numbers are closed.
     fn state_from_json(&self, json: &Json) -> Result<Self::State, BadValue>;
+
+    /// The state in which every variable has its declared value: what a fixture is laid over.
+    fn declared_state(&self) -> Result<Self::State, Fault> {
+        self.initial()?.into_iter().next().ok_or_else(|| Fault::error("there is no initial state"))
+    }
+
+    /// Where `after` differs from `before`: whole variables, or single keys of those that are maps.
+    fn edits(&self, before: &Self::State, after: &Self::State) -> Vec<Edit> {
+        Edit::between(self.signature(), &self.state_to_json(before), &self.state_to_json(after))
+    }
 
     /// The independent key that `call` is confined to. Calls with different keys commute, and
     /// neither can change what the other answers, so a history can be judged key by key.

@@ -90,6 +90,13 @@ pub struct Variable {
     pub shape: Shape,
 }
 
+impl Variable {
+    /// Whether it is always a map, so that each of its keys is a partition.
+    pub fn is_partitioned(&self) -> bool {
+        self.shape == Shape::Map && !self.type_name.ends_with('?')
+    }
+}
+
 /// A named property.
 #[derive(Clone, Debug)]
 pub struct Property {
