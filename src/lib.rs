@@ -1,6 +1,11 @@
 //! A state-space model checker and test-sequence generator.
 
 pub mod fixture;
+pub mod check;
+
+pub mod explore;
+
+pub mod graph;
 
 pub mod lang;
 

@@ -2,6 +2,9 @@
 
 mod edit;
 mod fault;
+mod interner;
+mod labels;
+pub mod packing;
 mod renaming;
 mod signature;
 
@@ -10,6 +13,8 @@ use std::hash::Hash;
 pub use edit::Edit;
 pub(crate) use edit::partitions;
 pub use fault::{BadValue, Fault, FaultKind, Place};
+pub(crate) use interner::Interner;
+pub use labels::Labels;
 pub use renaming::Renaming;
 pub use signature::{
     Fairness, Operation, OperationId, Parameter, Property, PropertyKind, Shape, Signature,
@@ -100,6 +105,12 @@ pub trait Model: Sync {
     /// Compiles an expression over the state, as given to `--view` or `--where`.
     /// The error is a message for the user.
     fn expression(&self, source: &str) -> Result<Expression<'_, Self::State>, String>;
+
+    /// How the explorer stores and expands states. The default suits any model; one that knows
+    /// its states' structure can do much better.
+    fn packing(&self) -> Box<dyn packing::Packing<Self::State> + '_> {
+        Box::new(packing::PlainPacking::new(self))
+    }
 }
 
 /// What [`Model::step`] returns.

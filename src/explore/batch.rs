@@ -1,0 +1,259 @@
+//! One batch of parents, through its parallel phases.
+
+use std::hint::black_box;
+use std::ops::Range;
+use std::sync::{Mutex, PoisonError};
+
+use rayon::prelude::*;
+
+use super::chunk::{CUT, Chunk};
+use super::rows::Rows;
+use super::shard::{Entries, Shard, entry_id, home, id_entry, probe};
+use super::store::Visited;
+use super::worker::{Rules, Worker};
+
+#[derive(Default)]
+pub(super) struct Batch {
+    /// Chunks past `used` are kept for their buffers.
+    chunks: Vec<Chunk>,
+    used: usize,
+    lookups: Vec<Lookups>,
+    is_parallel: bool,
+}
+
+/// What one shard made of a batch's candidates.
+#[derive(Default)]
+#[repr(align(128))] // Neighbours belong to other threads.
+struct Lookups {
+    /// The candidates that it did not have, in order. Until they are numbered, each has a
+    /// provisional id: the count of stored states, plus its index here.
+    unseen: Vec<Unseen>,
+    /// Every candidate's id or provisional id, if edges are kept.
+    ids: Vec<u32>,
+    /// Where each chunk starts in `unseen` and in `ids`, and where the last ends.
+    starts: Vec<(usize, usize)>,
+}
+
+#[derive(Clone, Copy)]
+struct Unseen {
+    chunk: u32,
+    candidate: u32,
+    slot: u32,
+    id: u32,
+}
+
+impl Batch {
+    pub fn chunks(&mut self) -> &mut [Chunk] {
+        &mut self.chunks[..self.used]
+    }
+
+    /// Expands `parents`, in `parts` chunks.
+    pub fn expand(
+        &mut self,
+        parents: Range<u32>,
+        parts: usize,
+        workers: &mut [Worker],
+        visited: &Visited,
+        rules: &Rules,
+    ) {
+        let size = parents.len().div_ceil(parts);
+        self.used = parents.len().div_ceil(size);
+        self.is_parallel = self.used > 1 && workers.len() > 1;
+        self.chunks.resize_with(self.chunks.len().max(self.used), Chunk::default);
+        self.each_chunk(workers, |worker, index, chunk| {
+            let start = parents.start + (index * size) as u32;
+            chunk.reset(start..parents.end.min(start + size as u32), visited.shards.len());
+            worker.expand(chunk, visited, rules);
+        });
+    }
+
+    /// How many bytes the visited set must grow by to take every candidate.
+    pub fn growth(&self, visited: &Visited) -> usize {
+        let shards = visited.shards.iter().enumerate();
+        shards.map(|(index, shard)| shard.growth(arrivals(&self.chunks[..self.used], index))).sum()
+    }
+
+    /// Finds which candidates are new, numbers and tests them, and finds each step's target.
+    pub fn settle(
+        &mut self,
+        workers: &mut [Worker],
+        visited: &mut Visited,
+        rules: &Rules,
+    ) -> std::io::Result<()> {
+        let Visited { rows, shards, entries, .. } = visited;
+        let mut lookups = std::mem::take(&mut self.lookups);
+        lookups.resize_with(shards.len(), Lookups::default);
+        let chunks = &self.chunks[..self.used];
+        self.each_shard(shards, &mut lookups, |index, shard, lookups| {
+            shard.reserve(arrivals(chunks, index))?;
+            lookups.look_up(shard, index, chunks, rows, *entries, rules);
+            Ok(())
+        })?;
+
+        let has_ids = *entries == Entries::Ids;
+        self.each_chunk(workers, |worker, index, chunk| {
+            let earlier: usize = lookups.iter().map(|lookups| lookups.starts[index].0).sum();
+            chunk.first_id = rows.len() + earlier as u32;
+            number_unseen(chunk, index, &lookups, has_ids, rules.is_last);
+            worker.test_unseen(chunk, rows.words(), rules);
+        });
+
+        if has_ids {
+            let chunks = &self.chunks[..self.used];
+            self.each_shard(shards, &mut lookups, |_, shard, lookups| {
+                let slots = shard.slots_mut();
+                for unseen in &mut lookups.unseen {
+                    unseen.id = chunks[unseen.chunk as usize].targets[unseen.candidate as usize];
+                    if !rules.is_last {
+                        let entry = &mut slots[unseen.slot as usize];
+                        *entry = id_entry(*entry, unseen.id);
+                    }
+                }
+                Ok(())
+            })?;
+        }
+        if rules.keeps_edges {
+            self.each_chunk(workers, |_, index, chunk| {
+                for (bucket, lookups) in chunk.buckets.iter().zip(&lookups) {
+                    let ids = &lookups.ids[lookups.starts[index].1..];
+                    for (&(_, candidate), &id) in bucket.iter().zip(ids) {
+                        let provisional = id.checked_sub(rows.len());
+                        chunk.targets[candidate as usize] =
+                            provisional.map_or(id, |index| lookups.unseen[index as usize].id);
+                    }
+                }
+            });
+        }
+        self.lookups = lookups;
+        Ok(())
+    }
+
+    /// Hands out the chunks in order, which [`Worker`]'s cache of recent rows relies on.
+    fn each_chunk(
+        &mut self,
+        workers: &mut [Worker],
+        work: impl Fn(&mut Worker, usize, &mut Chunk) + Sync,
+    ) {
+        let chunks = self.chunks[..self.used].iter_mut().enumerate();
+        if !self.is_parallel {
+            return chunks.for_each(|(index, chunk)| work(&mut workers[0], index, chunk));
+        }
+        let queue = Mutex::new(chunks);
+        let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
+        workers.par_iter_mut().with_max_len(1).for_each(|worker| {
+            while let Some((index, chunk)) = next() {
+                work(worker, index, chunk);
+            }
+        });
+    }
+
+    fn each_shard(
+        &self,
+        shards: &mut [Shard],
+        lookups: &mut [Lookups],
+        work: impl Fn(usize, &mut Shard, &mut Lookups) -> std::io::Result<()> + Sync,
+    ) -> std::io::Result<()> {
+        let work = |(index, (shard, lookups))| work(index, shard, lookups);
+        if self.is_parallel {
+            shards.par_iter_mut().zip(lookups).enumerate().with_max_len(1).try_for_each(work)
+        } else {
+            shards.iter_mut().zip(lookups).enumerate().try_for_each(work)
+        }
+    }
+}
+
+fn arrivals(chunks: &[Chunk], shard: usize) -> usize {
+    chunks.iter().map(|chunk| chunk.buckets[shard].len()).sum()
+}
+
+/// Lists the chunk's unseen candidates in order, and gives each its id.
+fn number_unseen(chunk: &mut Chunk, index: usize, all: &[Lookups], has_ids: bool, is_last: bool) {
+    let candidates = chunk.totals_after(chunk.totals.len()).candidates as usize;
+    let mut is_unseen = smallvec::SmallVec::<[u64; 128]>::from_elem(0, candidates.div_ceil(64));
+    for lookups in all {
+        for unseen in &lookups.unseen[lookups.starts[index].0..lookups.starts[index + 1].0] {
+            is_unseen[unseen.candidate as usize / 64] |= 1 << (unseen.candidate % 64);
+        }
+    }
+    chunk.unseen.clear();
+    for (base, mut bits) in (0..).step_by(64).zip(is_unseen) {
+        while bits != 0 {
+            chunk.unseen.push(base + bits.trailing_zeros());
+            bits &= bits - 1;
+        }
+    }
+    if has_ids {
+        chunk.targets.resize(candidates, 0);
+        for (id, &candidate) in (chunk.first_id..).zip(&chunk.unseen) {
+            chunk.targets[candidate as usize] = if is_last { CUT } else { id };
+        }
+    }
+}
+
+/// How many keys' slots are fetched from memory at once.
+const FETCH_GROUP: usize = 64;
+
+impl Lookups {
+    fn look_up(
+        &mut self,
+        shard: &mut Shard,
+        index: usize,
+        chunks: &[Chunk],
+        rows: &Rows,
+        entries: Entries,
+        rules: &Rules,
+    ) {
+        self.unseen.clear();
+        self.ids.clear();
+        self.starts.clear();
+        let slots = shard.slots_mut();
+        for (chunk_index, chunk) in (0..).zip(chunks) {
+            self.starts.push((self.unseen.len(), self.ids.len()));
+            for group in chunk.buckets[index].chunks(FETCH_GROUP) {
+                // No branch waits on these loads, so their cache misses overlap.
+                black_box(group.iter().fold(0, |sum, &(key, _)| sum ^ slots[home(slots, key)]));
+                for &(key, candidate) in group {
+                    let found = match entries {
+                        Entries::Rows => probe(slots, key, |entry| entry == key),
+                        Entries::Ids => probe(slots, key, |entry| {
+                            (entry ^ key) >> 32 == 0
+                                && self.row(entry_id(entry), chunks, rows)
+                                    == chunk.row(candidate, rows.words())
+                        }),
+                    };
+                    let id = found.map(|slot| entry_id(slots[slot])).unwrap_or_else(|slot| {
+                        let id = rows.len() + self.unseen.len() as u32;
+                        if !rules.is_last {
+                            slots[slot] =
+                                if entries == Entries::Rows { key } else { id_entry(key, id) };
+                        }
+                        self.unseen.push(Unseen {
+                            chunk: chunk_index,
+                            candidate,
+                            slot: slot as u32,
+                            id,
+                        });
+                        id
+                    });
+                    if rules.keeps_edges {
+                        self.ids.push(id);
+                    }
+                }
+            }
+        }
+        self.starts.push((self.unseen.len(), self.ids.len()));
+        shard.len += if rules.is_last { 0 } else { self.unseen.len() };
+    }
+
+    /// The row of a state with an id, or with a provisional one.
+    #[inline]
+    fn row<'a>(&self, id: u32, chunks: &'a [Chunk], rows: &'a Rows) -> &'a [u64] {
+        id.checked_sub(rows.len()).map_or_else(
+            || rows.get(id),
+            |index| {
+                let unseen = self.unseen[index as usize];
+                chunks[unseen.chunk as usize].row(unseen.candidate, rows.words())
+            },
+        )
+    }
+}

@@ -1,0 +1,115 @@
+//! A model as the explorer sees it: each state a short row of words.
+//!
+//! Only a model that wants to explore faster than the default needs these.
+
+mod plain;
+
+use std::hash::Hash;
+
+pub(super) use plain::PlainPacking;
+
+use super::{Branch, Call, Fault, Interner, OperationId, Predicate, Renaming};
+use crate::pattern::Pattern;
+use crate::value::Text;
+
+/// A one-to-one encoding of states as rows, which may widen as new values appear.
+pub trait Packing<S>: Send + Sync {
+    /// How many bits a row has now. It takes [`words_for`] that many words, whose other bits are 0.
+    fn bits(&self) -> usize;
+
+    /// Writes `state` into a zeroed row. If it does not fit, this returns false, and remembers
+    /// what the next [`widen`](Self::widen) must make room for.
+    fn pack(&self, state: &S, row: &mut [u64]) -> bool;
+
+    /// The state in a row.
+    fn unpack(&self, row: &[u64]) -> S;
+
+    /// Makes room for what did not fit, and returns how to rewrite the rows made so far.
+    fn widen(&mut self) -> Repack;
+
+    /// False if the model has no bound, which spares a test of every successor.
+    fn has_bound(&self) -> bool {
+        true
+    }
+
+    /// One worker's view. Given `labels`, it labels each transition.
+    fn expander<'a>(&'a self, labels: Option<&'a LabelTable>) -> Box<dyn Expander + 'a>;
+}
+
+/// Rewrites a row from before a widening into a zeroed row of the new width.
+pub type Repack = Box<dyn Fn(&[u64], &mut [u64]) + Sync>;
+
+/// How many words a row of `bits` bits takes.
+pub fn words_for(bits: usize) -> usize {
+    bits.div_ceil(64).max(1)
+}
+
+/// One worker's access to a model, with whatever it caches.
+pub trait Expander: Send {
+    /// Adds each distinct transition out of `row` to `out`, in the model's order.
+    fn expand(&mut self, row: &[u64], out: &mut Successors);
+
+    /// As [`Model::test`](super::Model::test).
+    fn test(&mut self, row: &[u64], predicate: Predicate) -> Result<bool, Box<Fault>>;
+}
+
+/// What expanding one state gave.
+#[derive(Debug, Default)]
+pub struct Successors {
+    /// The target of each transition, one row after another.
+    pub rows: Vec<u64>,
+    /// The label of each, if labels were asked for.
+    pub labels: Vec<u32>,
+    /// Without labels, self-loops may be counted here and left out of `rows`.
+    pub loops: u32,
+    /// Failed assertions and evaluation errors, with the call unless a domain failed.
+    /// Failed assumptions do not belong here.
+    pub faults: Vec<(Option<Call>, Fault)>,
+    /// Outcomes that happened. An expander need only report each once in its life.
+    pub outcomes: Vec<(OperationId, Text)>,
+    /// A target did not fit, so the explorer must widen the rows and ask again.
+    pub misfit: bool,
+}
+
+/// What a transition is, apart from its two ends.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Label {
+    /// The operation or action, with its arguments.
+    pub call: Call,
+    /// The outcome's name.
+    pub outcome: Text,
+    /// The responses that fit.
+    pub response: Pattern,
+    /// What became of the tokens.
+    pub renaming: Renaming,
+}
+
+/// The labels of one search, shared by its workers.
+#[derive(Default)]
+pub struct LabelTable(pub(crate) Interner<Label>);
+
+impl LabelTable {
+    /// The code for `label`, to put in [`Successors::labels`].
+    pub fn intern(&self, label: &Label) -> u32 {
+        self.0.intern(label)
+    }
+}
+
+/// Makes one call's branches into distinct transitions: those with the same outcome and the same
+/// `next` become one, which allows the responses of all.
+pub fn merge_branches<S: Clone + Eq + Hash>(branches: &mut Vec<Branch<S>>) {
+    if branches.len() < 2 {
+        return;
+    }
+    let mut places = foldhash::HashMap::default();
+    for branch in std::mem::take(branches) {
+        let key = (branch.outcome.clone(), branch.next.clone());
+        let place = *places.entry(key).or_insert(branches.len());
+        match branches.get_mut(place).map(|first| &mut first.response) {
+            None => branches.push(branch),
+            Some(response) if *response == branch.response => {}
+            Some(Pattern::OneOf(responses)) => responses.push(branch.response),
+            Some(response) => *response = Pattern::OneOf(vec![response.clone(), branch.response]),
+        }
+    }
+}
