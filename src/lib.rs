@@ -3,6 +3,9 @@
 pub mod fixture;
 pub mod check;
 
+#[cfg(feature = "cli")]
+pub mod cli;
+
 pub mod explore;
 
 pub mod graph;
@@ -16,6 +19,9 @@ pub mod model;
 pub mod oracle;
 
 pub mod pattern;
+
+#[cfg(feature = "cli")]
+mod report;
 
 pub mod run;
 

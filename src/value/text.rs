@@ -10,7 +10,7 @@ use serde::ser::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
 
-use super::{Decimal, Json, Text};
+use super::{Decimal, Json, Object, Text};
 
 const MAX_DEPTH: usize = 128;
 
@@ -108,8 +108,14 @@ impl Serialize for Json {
             Json::HugeNumber(text) => raw(text.to_string())?.serialize(serializer),
             Json::String(text) => serializer.serialize_str(text),
             Json::Array(items) => serializer.collect_seq(items),
-            Json::Object(fields) => serializer.collect_map(fields.iter().map(|(k, v)| (k, v))),
+            Json::Object(fields) => fields.serialize(serializer),
         }
+    }
+}
+
+impl Serialize for Object {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.iter().map(|(name, value)| (name, value)))
     }
 }
 

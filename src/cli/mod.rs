@@ -1,0 +1,89 @@
+//! The command line: arguments, files, progress and exit codes.
+//!
+//! It is generic over [`Model`], so a Rust contract gets every command from [`main`].
+
+mod check;
+mod context;
+mod error;
+mod explore;
+mod graph;
+mod source;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use self::context::{Context, Shared};
+use self::error::CliError;
+use self::source::{BuiltIn, ContractFile, Source, WithModel};
+use crate::limits::Verdict;
+use crate::model::Model;
+
+/// Runs the command line on a Rust contract. The commands are `statewalk`'s, without `MODEL`.
+///
+/// ```no_run
+/// # fn bank() -> statewalk::Contract { unimplemented!() }
+/// fn main() -> std::process::ExitCode {
+///     statewalk::cli::main(bank())
+/// }
+/// ```
+pub fn main<M: Model>(model: M) -> ExitCode {
+    let mut model = Some(model);
+    run(Cli::<BuiltIn>::parse(), &mut |_| model.take().ok_or_else(|| CliError::new("no model")))
+}
+
+/// Runs the command line on contract files. This is the `statewalk` binary.
+pub fn main_for_files() -> ExitCode {
+    run(Cli::<ContractFile>::parse(), &mut ContractFile::load)
+}
+
+/// Explores every state of a contract, checks its properties, and tests real systems against it.
+#[derive(Parser)]
+#[command(name = "statewalk", version, after_help = EXIT_CODES)]
+struct Cli<S: Source> {
+    #[command(subcommand)]
+    command: Command<S>,
+    #[command(flatten)]
+    shared: Shared,
+}
+
+const EXIT_CODES: &str = "\
+Exit codes: 0 passed; 1 a violation; 2 bad input; 3 inconclusive, as a limit stopped the work.";
+
+#[derive(Subcommand)]
+enum Command<S: Source> {
+    /// Check a contract, and write its graph, scenarios, coverage and report
+    Explore(WithModel<S, explore::Args>),
+
+    /// Check a contract's properties, and nothing else
+    Check(WithModel<S, check::Args>),
+
+    /// Write the state graph
+    Graph(WithModel<S, graph::Args>),
+}
+
+fn run<S: Source, M: Model>(
+    cli: Cli<S>,
+    load: &mut dyn FnMut(&S) -> Result<M, CliError>,
+) -> ExitCode {
+    let is_json = cli.shared.json;
+    let verdict = Context::new(cli.shared).and_then(|context| {
+        let mut frame = source::Frame { context, load };
+        match cli.command {
+            Command::Explore(command) => frame.run(command, explore::run),
+
+            Command::Check(command) => frame.run(command, check::run),
+
+            Command::Graph(command) => frame.run(command, graph::run),
+        }
+    });
+    ExitCode::from(match verdict {
+        Ok(Verdict::Holds) => 0,
+        Ok(Verdict::Violated) => 1,
+        Ok(Verdict::Inconclusive) => 3,
+        Err(error) => {
+            error.print(is_json);
+            2
+        }
+    })
+}

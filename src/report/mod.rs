@@ -1,0 +1,5 @@
+//! Terminal, JSON, JUnit and HTML views of results.
+
+pub(crate) mod check;
+
+pub(crate) mod style;
