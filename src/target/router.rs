@@ -278,13 +278,16 @@ impl<'f> Fit<'f> {
                 }
             }
             JsonTemplate::Object(fields) => {
+                let is_named = |key: &str| {
+                    fields.iter().any(|(name, _)| matches!(&name.parts[..], [Part::Text(n)] if n == key))
+                };
                 for (name, template) in fields {
                     let parts: Vec<_> = name.parts.iter().collect();
                     let mut given = value.and_then(Json::as_object).into_iter().flatten();
                     let (key, field) = match &parts[..] {
                         [Part::Text(key)] => (key.as_str(), value.and_then(|v| v.get(key))),
                         _ => given
-                            .find(|(key, _)| self.capture(&parts, key, false))
+                            .find(|(key, _)| !is_named(key) && self.capture(&parts, key, false))
                             .map_or(("...", None), |(key, field)| (key, Some(field))),
                     };
                     self.json(template, field, &format!("{at}/{key}"))?;
