@@ -49,7 +49,7 @@ impl Assignment {
     }
 
     /// Finds `pattern` an element, moving others along the shortest chain that frees one.
-    fn place(
+    pub fn place(
         &mut self,
         pattern: usize,
         candidates: Candidates,

@@ -264,7 +264,10 @@ impl<'t> Matcher<'t> {
         let found = Assignment::find(items.len(), &candidates, &mut fits);
         let mut open = match found {
             Ok(assignment) => vec![(assignment, take(ways))],
-            Err((item, assignment)) => {
+            Err((item, mut assignment)) => {
+                for later in (item + 1..items.len()).filter(|_| self.explains) {
+                    assignment.place(later, &candidates, &mut fits);
+                }
                 self.guesses.set(self.guesses.get().max(alone.guesses.get()));
                 // With one element to spare, that element is what is wrong.
                 if let [spare] = assignment.free().collect::<Vec<_>>()[..] {

@@ -231,7 +231,13 @@ impl<'r, 'm, M: Model> Search<'r, 'm, M> {
             return None;
         }
         let first = self.schedule.slots[position].bit;
-        if tried == 0 && self.nodes.done(first).get(self.nodes.row(node)) {
+        let is_done = |node| self.nodes.done(first).get(self.nodes.row(node));
+        let is_unseen = match at.via {
+            Via::Call(call) => call as usize >= self.schedule.answered,
+            via => via == Via::Action,
+        };
+        // An unseen step can as well be taken after the call has been retired.
+        if tried == 0 && is_done(node) && !(is_unseen && is_done(at.parent)) {
             self.row.copy_from_slice(self.nodes.row(node));
             self.nodes.spent(first).set(&mut self.row);
             let child = self.arrive(at.position, at.world, node, Via::Retire);
