@@ -1,7 +1,7 @@
 //! A state-space model checker and test-sequence generator.
 
-pub mod fixture;
 pub mod check;
+pub mod fixture;
 
 #[cfg(feature = "cli")]
 pub mod cli;

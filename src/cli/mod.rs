@@ -8,6 +8,7 @@ mod error;
 mod explore;
 mod graph;
 mod source;
+mod verify;
 
 use std::process::ExitCode;
 
@@ -60,6 +61,9 @@ enum Command<S: Source> {
 
     /// Write the state graph
     Graph(WithModel<S, graph::Args>),
+
+    /// Judge recorded traces
+    Verify(WithModel<S, verify::Args>),
 }
 
 fn run<S: Source, M: Model>(
@@ -75,6 +79,8 @@ fn run<S: Source, M: Model>(
             Command::Check(command) => frame.run(command, check::run),
 
             Command::Graph(command) => frame.run(command, graph::run),
+
+            Command::Verify(command) => frame.run(command, verify::run),
         }
     });
     ExitCode::from(match verdict {

@@ -20,4 +20,4 @@ pub use outlook::Possibility;
 pub use profile::Profile;
 pub use rejection::{Attempt, Cause, Doubt, Placed, Reason, Rejected, Rejection};
 pub use shared::Fact;
-pub use verify::{Explanation, Judged, verify, verify_file};
+pub use verify::{Covered, Explanation, Judged, covered, verify, verify_file};

@@ -182,6 +182,10 @@ impl<'m, M: Model> Profile<'m, M> {
         self.facts.as_mut().map(std::mem::take).unwrap_or_default()
     }
 
+    pub(super) fn is_tracking(&self) -> bool {
+        self.facts.is_some()
+    }
+
     pub(super) fn judge(&self) -> Judge<'_, 'm, M> {
         Judge { rules: &self.rules, limits: &self.limits, detail: self.detail }
     }

@@ -10,6 +10,7 @@ use super::event::{Event, bad_step};
 use super::profile::Profile;
 use super::rejection::{Cause, Placed, Rejected, Rejection};
 use super::search::Detail;
+use super::shared::Fact;
 use crate::limits::{Limits, Verdict};
 use crate::model::Model;
 use crate::trace::{self, Entry, Item, Nesting, ReadError, Scenario, Step};
@@ -18,6 +19,9 @@ use crate::value::{Decimal, Json, Text};
 /// The work that an entry may take while a trace streams. Past it, the rest of the trace is held
 /// and searched for one explanation, which is far cheaper than keeping all of them.
 const STREAMING_BUDGET: u64 = 4000;
+
+/// The work that overlapping calls may take when every explanation of them is wanted.
+const COVERAGE_BUDGET: u64 = 4_000_000;
 
 /// The longest trace for which [`verify`] gives a whole order with its states.
 const MAX_DETAILED: usize = 2000;
@@ -51,6 +55,30 @@ impl Judged {
     }
 }
 
+/// What a trace has covered for certain.
+#[derive(Debug)]
+pub struct Covered<S> {
+    /// What all its explanations share, up to its rejection if it has one. A fact can come twice.
+    pub facts: Vec<Fact<S>>,
+    /// False if from some point on it had too many explanations to compare, so that facts from
+    /// there on are missing.
+    pub is_exact: bool,
+    /// Whether the trace fits.
+    pub result: Result<(), Rejection>,
+}
+
+/// Judges a trace as [`verify`] does, and finds what it covers.
+pub fn covered<M: Model>(model: &M, trace: &Scenario, limits: &Limits) -> Covered<M::State> {
+    let mut reading = match Profile::new(model) {
+        Ok(profile) => Reading::new(profile.with_limits(limits).tracking(), false),
+        Err(rejection) => {
+            return Covered { facts: Vec::new(), is_exact: true, result: Err(rejection) };
+        }
+    };
+    let result = reading.all(trace).map(drop);
+    Covered { facts: reading.profile.take_facts(), is_exact: reading.held.is_none(), result }
+}
+
 /// Judges a trace that starts from one of the model's initial states.
 pub fn verify<M: Model>(
     model: &M,
@@ -64,9 +92,7 @@ pub fn verify<M: Model>(
     if is_detailed {
         profile.detail = Detail::States;
     }
-    let mut reading = Reading::new(profile, is_detailed);
-    trace.entries.iter().try_for_each(|entry| reading.push(entry.clone(), None))?;
-    reading.finish()
+    Reading::new(profile, is_detailed).all(trace)
 }
 
 /// Judges each trace in a file while reading it. A step that is not a call of the contract is an
@@ -79,7 +105,7 @@ pub fn verify_file<M: Model>(
     let path = path.as_ref();
     let (mut all, mut reading): (Vec<Judged>, Option<Reading<M>>) = (Vec::new(), None);
     let conclude = |all: &mut Vec<Judged>, reading: Option<Reading<M>>| {
-        if let (Some(last), Some(reading)) = (all.last_mut(), reading) {
+        if let (Some(last), Some(mut reading)) = (all.last_mut(), reading) {
             last.result = reading.finish();
         }
     };
@@ -133,6 +159,11 @@ impl<'m, M: Model> Reading<'m, M> {
         Reading { profile, held, timed: Vec::new(), timed_until: None, labels, entries: 0 }
     }
 
+    fn all(&mut self, trace: &Scenario) -> Result<Explanation, Rejection> {
+        trace.entries.iter().try_for_each(|entry| self.push(entry.clone(), None))?;
+        self.finish()
+    }
+
     fn push(&mut self, entry: Entry, line: Option<usize>) -> Result<(), Rejection> {
         self.entries += 1;
         if self.entries.is_multiple_of(STEPS_PER_LOOK)
@@ -170,9 +201,9 @@ impl<'m, M: Model> Reading<'m, M> {
         }
     }
 
-    fn finish(mut self) -> Result<Explanation, Rejection> {
+    fn finish(&mut self) -> Result<Explanation, Rejection> {
         self.end_timed()?;
-        let order = self.held.map(|held| self.profile.explain(&held)).transpose()?;
+        let order = self.held.as_ref().map(|held| self.profile.explain(held)).transpose()?;
         Ok(Explanation { order: order.unwrap_or_default() })
     }
 
@@ -186,7 +217,9 @@ impl<'m, M: Model> Reading<'m, M> {
         }
         let answered = self.timed.iter().filter(|(step, _)| step.response().is_some());
         self.timed_until = self.timed_until.max(answered.filter_map(|(step, _)| step.end).max());
-        self.held.get_or_insert_default();
+        if !self.profile.is_tracking() {
+            self.held.get_or_insert_default();
+        }
         let timed = std::mem::take(&mut self.timed);
         self.judge(timed)
     }
@@ -201,9 +234,21 @@ impl<'m, M: Model> Reading<'m, M> {
         {
             return Ok(());
         }
-        let events = self.profile.clock.events(self.profile.rules.model, steps)?;
-        if self.held.is_some() || !self.profile.narrow(&events, STREAMING_BUDGET)? {
-            self.held.get_or_insert_default().extend(events);
+        let mut events = self.profile.clock.events(self.profile.rules.model, steps)?;
+        let mut judged = 0;
+        if self.held.is_none() {
+            let budget =
+                if self.profile.is_tracking() { COVERAGE_BUDGET } else { STREAMING_BUDGET };
+            events.sort_by_key(|event| event.start);
+            for overlapping in overlapping_runs(&events) {
+                if !self.profile.narrow(overlapping, budget)? {
+                    break;
+                }
+                judged += overlapping.len();
+            }
+        }
+        if judged < events.len() {
+            self.held.get_or_insert_default().extend(events.drain(judged..));
         }
         Ok(())
     }
@@ -245,4 +290,13 @@ impl<'m, M: Model> Reading<'m, M> {
         }
         Ok(())
     }
+}
+
+/// Cuts events that are in order of start wherever no answered call is under way.
+fn overlapping_runs(events: &[Arc<Event>]) -> impl Iterator<Item = &[Arc<Event>]> {
+    let mut busy_until = None;
+    events.chunk_by(move |before, next| {
+        busy_until = busy_until.max(before.end);
+        before.start == next.start || Some(next.start) <= busy_until
+    })
 }

@@ -3,3 +3,5 @@
 pub(crate) mod check;
 
 pub(crate) mod style;
+
+pub(crate) mod verify;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
-use statewalk::oracle::{Fact, verify};
+use statewalk::oracle::{Fact, covered, verify};
 use statewalk::trace::{Entry, Scenario, Step};
 use statewalk::{Contract, Json, Limits, Model, Profile, json};
 
@@ -234,15 +234,19 @@ fn facts_are_the_transitions_that_all_explanations_share() {
             false
         });
         let Some(shared) = shared else { continue };
-        let mut profile = Profile::new(&model).unwrap().tracking();
-        let entries = if in_groups { groups(&steps) } else { vec![steps] };
-        entries.iter().for_each(|group| profile.allows_concurrent(group).unwrap());
-        let transitions = profile.take_facts().into_iter().filter_map(|fact| match fact {
-            Fact::Transition { from, call, to, .. } => {
-                Some((level(&from), model.signature().describe(&call), level(&to)))
-            }
-            _ => None,
-        });
+        let entries = match in_groups {
+            true => Scenario::from_iter(groups(&steps).into_iter().map(Entry::Group)),
+            false => Scenario::from_iter(steps),
+        };
+        let transitions = covered(&model, &entries, &Limits::default())
+            .facts
+            .into_iter()
+            .filter_map(|fact| match fact {
+                Fact::Transition { from, call, to, .. } => {
+                    Some((level(&from), model.signature().describe(&call), level(&to)))
+                }
+                _ => None,
+            });
         assert_eq!(BTreeSet::from_iter(transitions), shared, "seed {seed}: {entries:#?}");
         credited += shared.len();
     }
