@@ -6,7 +6,11 @@ pub mod fixture;
 #[cfg(feature = "cli")]
 pub mod cli;
 
+pub mod coverage;
+
 pub mod explore;
+
+pub mod generate;
 
 pub mod graph;
 

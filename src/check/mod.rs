@@ -31,6 +31,11 @@ pub fn check_graph<M: Model>(
     judge_safety(model, &graph.store, &graph.summary)
 }
 
+/// As [`check_graph`], leaving liveness undecided, which takes no time.
+pub fn check_safety<M: Model>(model: &M, graph: &StateGraph<M::State>) -> Report {
+    judge_safety(model, &graph.store, &graph.summary)
+}
+
 /// What a check found.
 #[derive(Clone, Debug)]
 pub struct Report {

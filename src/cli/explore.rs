@@ -8,12 +8,18 @@ use std::time::Instant;
 use bytesize::ByteSize;
 
 use super::check::{COUNTEREXAMPLES, remark_on_speed, save_counterexamples};
+use super::generate::write_suite;
 use super::{CliError, Context};
 use crate::check::check_graph;
+use crate::coverage::Summary;
+use crate::generate::{self, Generator};
 use crate::graph::StateGraph;
 use crate::limits::Verdict;
 use crate::model::Model;
-use crate::report::{self, style::count};
+use crate::report::{self, style::count, style::counted};
+
+/// The size of a short step in a suite, from which to guess how many fit in a file.
+const USUAL_STEP_BYTES: u64 = 128;
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -49,11 +55,17 @@ pub(super) fn run<M: Model>(
     files.write_graph("graph.json", states, |count, out| {
         graph.write_json_of_first(count, model, out)
     })?;
+    let suite = files.write_suite(model, &graph)?;
+    files.write_coverage(&suite.coverage)?;
     let saved = save_counterexamples(model, &report, &files.folder.join(COUNTEREXAMPLES), context);
 
     let signature = model.signature();
     context.print(
-        || format!("{}\n{}{saved}", report::check::text(signature, &report), files.lines),
+        || {
+            let (checked, generated) =
+                (report::check::text(signature, &report), report::generate::brief(&suite));
+            format!("{checked}\n{generated}\n{}{saved}", files.lines)
+        },
         || report::check::json(signature, &report),
     )?;
     Ok(report.verdict())
@@ -72,6 +84,56 @@ impl Files<'_> {
     fn list(&mut self, name: &str, remark: &str) {
         let line = format!("Wrote {} {remark}", self.folder.join(name).display());
         let _ = writeln!(self.lines, "{}", line.trim_end());
+    }
+
+    /// Writes the default suite, or as many calls as fit under the cap.
+    fn write_suite<M: Model>(
+        &mut self,
+        model: &M,
+        graph: &StateGraph<M::State>,
+    ) -> Result<generate::Report, CliError> {
+        let limits = self.context.limits.clone();
+        let mut options = generate::Options { limits, ..Default::default() };
+        let (mut max_calls, mut text) = (self.cap / USUAL_STEP_BYTES, Vec::new());
+        let suite = loop {
+            options.max_calls = Some(max_calls);
+            let mut generator = Generator::new(model, graph, &options);
+            text.clear();
+            write_suite(model.signature(), &mut generator, &mut text, self.context)?;
+            let suite = generator.report();
+            if suite.calls == 0 || text.len() as u64 <= self.cap {
+                break suite;
+            }
+            max_calls = (suite.calls as f64 * 0.9 * self.cap as f64 / text.len() as f64) as u64;
+        };
+        let path = self.folder.join("scenarios.json");
+        self.context.write_file(&path, |out| out.write_all(&text))?;
+        let whole = self.context.command_line("generate", &["-o", &path.to_string_lossy()]);
+        let remark = format!("with only {}. For all:\n  {whole}", counted(suite.calls, "call"));
+        let is_cut = suite.findings.ran_out_of_calls || suite.stop.is_some();
+        self.list("scenarios.json", if is_cut { &remark } else { "" });
+        Ok(suite)
+    }
+
+    /// Writes the coverage, with as many of its gaps as fit under the cap.
+    fn write_coverage(&mut self, whole: &Summary) -> Result<(), CliError> {
+        let mut summary = whole.clone();
+        let mut text = serde_json::to_string_pretty(&summary)?;
+        while text.len() as u64 >= self.cap && !summary.gaps.is_empty() {
+            summary.gaps_left_out += summary.gaps.drain(summary.gaps.len() / 2..).len() as u64;
+            text = serde_json::to_string_pretty(&summary)?;
+        }
+        self.context
+            .write_file(&self.folder.join("coverage.json"), |out| writeln!(out, "{text}"))?;
+        let (listed, all) =
+            (summary.gaps.len() as u64, summary.gaps.len() as u64 + summary.gaps_left_out);
+        let suite = self.folder.join("scenarios.json");
+        let arguments = [&suite.to_string_lossy(), "--json", "--gaps", &all.to_string()];
+        let whole = self.context.command_line("coverage", &arguments);
+        let remark =
+            format!("with {} of {}. For all:\n  {whole}", count(listed), counted(all, "gap"));
+        self.list("coverage.json", if listed < all { &remark } else { "" });
+        Ok(())
     }
 
     /// Writes as many of the graph's first states as fit under the cap.

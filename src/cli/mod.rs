@@ -4,8 +4,10 @@
 
 mod check;
 mod context;
+mod coverage;
 mod error;
 mod explore;
+mod generate;
 mod graph;
 mod source;
 mod verify;
@@ -64,6 +66,12 @@ enum Command<S: Source> {
 
     /// Judge recorded traces
     Verify(WithModel<S, verify::Args>),
+
+    /// Write the smallest test suite that meets a goal
+    Generate(WithModel<S, generate::Args>),
+
+    /// Report what scenarios or traces cover, and which faults they would catch
+    Coverage(WithModel<S, coverage::Args>),
 }
 
 fn run<S: Source, M: Model>(
@@ -81,6 +89,10 @@ fn run<S: Source, M: Model>(
             Command::Graph(command) => frame.run(command, graph::run),
 
             Command::Verify(command) => frame.run(command, verify::run),
+
+            Command::Generate(command) => frame.run(command, generate::run),
+
+            Command::Coverage(command) => frame.run(command, coverage::run),
         }
     });
     ExitCode::from(match verdict {

@@ -199,7 +199,7 @@ impl Pattern {
 
     /// An exact array or object as a pattern of its parts, which matches the same values but for
     /// absent nulls.
-    fn opened(&self) -> Option<Pattern> {
+    pub(crate) fn opened(&self) -> Option<Pattern> {
         let is = |json: &Json| Pattern::Is(json.clone());
         match self.exact()? {
             Json::Array(items) => Some(Pattern::List(items.iter().map(is).collect())),

@@ -2,6 +2,10 @@
 
 pub(crate) mod check;
 
+pub(crate) mod coverage;
+
+pub(crate) mod generate;
+
 pub(crate) mod style;
 
 pub(crate) mod verify;

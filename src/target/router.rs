@@ -279,7 +279,9 @@ impl<'f> Fit<'f> {
             }
             JsonTemplate::Object(fields) => {
                 let is_named = |key: &str| {
-                    fields.iter().any(|(name, _)| matches!(&name.parts[..], [Part::Text(n)] if n == key))
+                    fields
+                        .iter()
+                        .any(|(name, _)| matches!(&name.parts[..], [Part::Text(n)] if n == key))
                 };
                 for (name, template) in fields {
                     let parts: Vec<_> = name.parts.iter().collect();

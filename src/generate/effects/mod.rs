@@ -1,0 +1,224 @@
+//! Proof of where a move led: calls whose responses tell its target from every other state.
+//!
+//! Most moves need no calls of their own. While no wrong state can answer as the right one does
+//! and also arrive where it does, a mistake is carried forward, and one proof at the end serves
+//! every move before it (Hierons, "Extending test sequence overlap by invertibility", 1996). So
+//! reads are added only before a move that would hide a mistake, and at the end of a scenario.
+
+mod classes;
+mod doubt;
+mod repair;
+mod table;
+mod twins;
+
+use std::ops::Range;
+
+pub(super) use doubt::Doubt;
+use doubt::{Doubts, Expected};
+use table::Table;
+
+use super::board::Board;
+use super::network::{Move, Node};
+use crate::coverage::{Atlas, Spot};
+
+/// States that any graph may look at for proofs, and how many more for each move that it has.
+const BASE_WORK: usize = 40_000_000;
+const WORK_PER_MOVE: usize = 12;
+/// How many places to try, in search of one where a call rules some state out.
+const MAX_DETOUR_PLACES: usize = 200;
+
+/// What the graph says about telling its states apart.
+pub(super) struct Evidence {
+    table: Table,
+    is_telling_read: Vec<bool>,
+    /// The block of each state, if any two states are alike.
+    block_of: Option<Vec<Spot>>,
+    /// Whether each call has one outcome in each state. If not, nothing can be proved.
+    is_exact: bool,
+}
+
+impl Evidence {
+    pub fn new(atlas: &mut Atlas) -> Evidence {
+        let mut table = Table::new(atlas);
+        let is_telling_read = table.telling_reads();
+        let is_single = |column: &Vec<table::Cell>| column.is_sorted_by(|a, b| a.from < b.from);
+        let is_exact = atlas.is_deterministic() && table.columns.iter().all(is_single);
+        let block_of = twins::blocks(&table).map(|(block_of, blocks)| {
+            table.merge(&block_of, blocks);
+            block_of
+        });
+        Evidence { table, is_telling_read, block_of, is_exact }
+    }
+
+    pub fn is_exact(&self) -> bool {
+        self.is_exact
+    }
+
+    /// The groups of states that no calls can tell apart.
+    pub fn twins(&self) -> Vec<Vec<Spot>> {
+        let states = (0..).map(Spot).zip(self.block_of.iter().flatten());
+        let groups = classes::group_by(states, |(_, block)| *block).into_iter();
+        let groups = groups.filter(|group| group.len() > 1);
+        groups.map(|group| group.into_iter().map(|(state, _)| state).collect()).collect()
+    }
+
+    fn block(&self, state: Spot) -> Spot {
+        self.block_of.as_ref().map_or(state, |blocks| blocks[state])
+    }
+}
+
+/// Finds the calls that prove moves. Where it cannot, it falls back on reading everything.
+pub(super) struct Prover<'a> {
+    evidence: &'a Evidence,
+    board: &'a Board,
+    atlas: &'a Atlas<'a>,
+    doubts: Doubts,
+    max_work: usize,
+    max_length: usize,
+    /// For each node, where its ending is in `ending_moves`, and whether that is a full proof.
+    endings: Vec<Option<(Range<u32>, bool)>>,
+    ending_moves: Vec<Move>,
+}
+
+impl<'a> Prover<'a> {
+    pub fn new(evidence: &'a Evidence, board: &'a Board, atlas: &'a Atlas, length: usize) -> Self {
+        let max_work = BASE_WORK + WORK_PER_MOVE * board.network.move_count();
+        Prover {
+            evidence,
+            board,
+            atlas,
+            doubts: Doubts::new(&evidence.table),
+            max_work: if evidence.is_exact { max_work } else { 0 },
+            max_length: length,
+            endings: vec![None; board.network.node_count()],
+            ending_moves: Vec::new(),
+        }
+    }
+
+    /// Appends `step`, after any calls needed to keep it from hiding a mistake, and returns the
+    /// doubt left. `None` if no calls do that without moving on.
+    pub fn make(&mut self, mut doubt: Doubt, step: Move, moves: &mut Vec<Move>) -> Option<Doubt> {
+        loop {
+            if let Some(left) = self.after(doubt, step) {
+                moves.push(step);
+                return Some(left);
+            }
+            if !self.has_work() {
+                return self.is_read(step).then(|| moves.push(step)).map(|()| doubt);
+            }
+            let network = &self.board.network;
+            let stays = network.moves(network.from(step)).filter(|&stay| network.is_loop(stay));
+            let (reads, others): (Vec<_>, Vec<_>) = stays.partition(|&stay| self.is_read(stay));
+            let stays = || reads.iter().chain(&others).copied();
+            let enough = stays().find_map(|stay| {
+                let left = self.after(doubt, stay)?;
+                self.after(left, step).map(|_| (stay, left))
+            });
+            let (stay, left) = enough.or_else(|| self.most_telling(doubt, stays()))?;
+            moves.push(stay);
+            doubt = left;
+        }
+    }
+
+    /// The calls that tell `node` from every other state, and whether they do so in full.
+    pub fn ending(&mut self, node: Node) -> (&[Move], bool) {
+        let (range, is_proof) = self.endings[node].clone().unwrap_or_else(|| {
+            let (moves, is_proof) = self.identify(node);
+            let start = self.ending_moves.len() as u32;
+            self.ending_moves.extend(moves);
+            self.endings[node].insert((start..self.ending_moves.len() as u32, is_proof)).clone()
+        });
+        (&self.ending_moves[range.start as usize..range.end as usize], is_proof)
+    }
+
+    fn identify(&mut self, start: Node) -> (Vec<Move>, bool) {
+        let network = &self.board.network;
+        let (mut node, mut doubt, mut moves) = (start, Doubt::ALL, Vec::new());
+        while self.doubts.size(doubt) > 0 && self.has_work() && moves.len() < self.max_length {
+            let reads: Vec<Move> = network.moves(node).filter(|&s| self.is_read(s)).collect();
+            let read = self.most_telling(doubt, reads.into_iter());
+            let read = read.map(|(read, left)| (vec![read], left));
+            let Some((path, left)) = read.or_else(|| self.detour(doubt, node)) else { break };
+            (node, doubt) = (network.to(path[path.len() - 1]), left);
+            moves.extend(path);
+        }
+        if self.doubts.size(doubt) == 0 {
+            return (moves, self.evidence.is_exact);
+        }
+        if moves.is_empty() {
+            let is_telling = |&step: &Move| {
+                let call = self.board.call(self.atlas, step);
+                network.is_loop(step)
+                    && self.evidence.is_telling_read.get(call.0 as usize) == Some(&true)
+            };
+            moves.extend(network.moves(start).filter(is_telling));
+        }
+        (moves, false)
+    }
+
+    /// The shortest path that hides nothing and ends by ruling some state out.
+    fn detour(&mut self, doubt: Doubt, start: Node) -> Option<(Vec<Move>, Doubt)> {
+        let network = &self.board.network;
+        let mut places = vec![(start, doubt, Vec::new())];
+        let mut next = 0;
+        while let Some((node, doubt, path)) = places.get(next).cloned() {
+            next += 1;
+            let longer = |step| path.iter().copied().chain([step]).collect::<Vec<_>>();
+            if let Some((step, left)) = self.most_telling(doubt, network.moves(node)) {
+                return Some((longer(step), left));
+            }
+            for step in network.moves(node) {
+                if places.len() < MAX_DETOUR_PLACES
+                    && let Some(left) = self.after(doubt, step)
+                    && !places.iter().any(|place| (place.0, place.1) == (network.to(step), left))
+                {
+                    self.doubts.work += places.len();
+                    places.push((network.to(step), left, longer(step)));
+                }
+            }
+        }
+        None
+    }
+
+    /// The move that hides nothing and rules out the most, if any rules out something.
+    fn most_telling(
+        &mut self,
+        doubt: Doubt,
+        moves: impl Iterator<Item = Move>,
+    ) -> Option<(Move, Doubt)> {
+        let (mut best, mut least) = (None, self.doubts.size(doubt));
+        for step in moves {
+            self.doubts.work += 1;
+            let Some(left) = self.after(doubt, step) else { continue };
+            if self.doubts.size(left) < least {
+                (best, least) = (Some((step, left)), self.doubts.size(left));
+            }
+        }
+        best
+    }
+
+    fn after(&mut self, doubt: Doubt, step: Move) -> Option<Doubt> {
+        if doubt == Doubt::NONE || !self.has_work() {
+            return (doubt == Doubt::NONE).then_some(doubt);
+        }
+        self.doubts.after(&self.evidence.table, doubt, self.expected(step))
+    }
+
+    fn expected(&self, step: Move) -> Expected {
+        let way = self.board.way(step);
+        Expected {
+            call: self.atlas.answers()[way.answer].call,
+            class: self.evidence.table.classes.of(way.answer),
+            to: self.evidence.block(way.to),
+        }
+    }
+
+    fn is_read(&self, step: Move) -> bool {
+        let call = self.board.call(self.atlas, step);
+        self.evidence.table.is_read.get(call.0 as usize) == Some(&true)
+    }
+
+    fn has_work(&self) -> bool {
+        self.doubts.work < self.max_work
+    }
+}
