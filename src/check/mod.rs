@@ -1,9 +1,15 @@
 //! Verdicts on a model's properties, with their counterexamples.
 
 mod growth;
+mod liveness;
+mod simulate;
+mod stats;
 mod witness;
 
+pub use liveness::{Excuse, Lasso, PossibleStep, Unmet};
 use serde::Serialize;
+pub use simulate::simulate;
+pub use stats::{Stats, VariableStats};
 pub use witness::{Witness, WitnessStep};
 
 use crate::explore::{Extent, Finding, Options, Store, Subject, Summary, search};
@@ -14,21 +20,35 @@ use crate::value::{Json, Text};
 
 /// Explores `model` and judges its properties. Edges are kept only if liveness needs them.
 pub fn check<M: Model>(model: &M, options: &Options) -> Report {
+    check_and(model, options, |_| ()).0
+}
+
+/// As [`check`], and also measures the state space.
+pub fn check_with_stats<M: Model>(model: &M, options: &Options) -> (Report, Stats) {
+    check_and(model, options, |store| Stats::of(model, store, &options.limits))
+}
+
+fn check_and<M: Model, T>(
+    model: &M,
+    options: &Options,
+    look: impl FnOnce(&Store<M::State>) -> T,
+) -> (Report, T) {
     let mut properties = model.signature().properties.iter();
     if properties.any(|property| matches!(property.kind, PropertyKind::Liveness(_))) {
-        return check_graph(model, &StateGraph::build(model, options), options);
+        let graph = StateGraph::build(model, options);
+        return (check_graph(model, &graph, options), look(&graph.store));
     }
     let (store, summary, _) = search(model, options, false);
-    judge_safety(model, &store, &summary)
+    (judge_safety(model, &store, &summary), look(&store))
 }
 
 /// Judges the properties on a graph that was built with `options`.
-pub fn check_graph<M: Model>(
-    model: &M,
-    graph: &StateGraph<M::State>,
-    _options: &Options,
-) -> Report {
-    judge_safety(model, &graph.store, &graph.summary)
+pub fn check_graph<M: Model>(model: &M, graph: &StateGraph<M::State>, options: &Options) -> Report {
+    let mut report = judge_safety(model, &graph.store, &graph.summary);
+    if is_whole(&graph.summary) {
+        liveness::judge(model, graph, &options.limits, &mut report);
+    }
+    report
 }
 
 /// As [`check_graph`], leaving liveness undecided, which takes no time.
@@ -55,6 +75,8 @@ pub struct Report {
     pub warnings: Vec<String>,
     /// After a limit, the variable that was gaining new values fastest.
     pub growing: Option<Text>,
+    /// How many random walks were made, if they took the place of a search.
+    pub walks: Option<u64>,
 }
 
 impl Report {
@@ -81,12 +103,22 @@ pub struct PropertyResult {
     pub fault: Option<Fault>,
     /// Why an invariant is false: parts of it, as source text and value.
     pub explanation: Vec<(String, Json)>,
+    /// Why a liveness property does not hold.
+    pub unmet: Option<Unmet>,
 }
 
 impl PropertyResult {
     fn new(name: impl Into<String>, kind: Kind, verdict: Verdict) -> Self {
         let name = name.into();
-        PropertyResult { name, kind, verdict, witness: None, fault: None, explanation: Vec::new() }
+        PropertyResult {
+            name,
+            kind,
+            verdict,
+            witness: None,
+            fault: None,
+            explanation: Vec::new(),
+            unmet: None,
+        }
     }
 }
 
@@ -108,6 +140,13 @@ pub enum Kind {
     Error,
 }
 
+/// Whether every step of every state is known.
+fn is_whole<S>(summary: &Summary<S>) -> bool {
+    // A branch that failed may have led anywhere, so what lies beyond it is unknown.
+    let is_blind = summary.findings.iter().any(|f| f.fault.is_some() && f.property.is_none());
+    summary.extent != Extent::Stopped && !is_blind
+}
+
 fn judge_safety<M: Model>(
     model: &M,
     store: &Store<M::State>,
@@ -116,9 +155,7 @@ fn judge_safety<M: Model>(
     let signature = model.signature();
     let finding = |subject| summary.findings.iter().find(|finding| finding.subject == subject);
     let witness = |finding: &Finding<M::State>| Witness::of_finding(model, store, finding);
-    // A branch that failed may have led anywhere, so what lies beyond it is unknown.
-    let is_blind = summary.findings.iter().any(|f| f.fault.is_some() && f.property.is_none());
-    let is_whole = summary.extent != Extent::Stopped && !is_blind;
+    let is_whole = is_whole(summary);
     let unless_found = if is_whole { Verdict::Holds } else { Verdict::Inconclusive };
 
     let mut properties = Vec::new();
@@ -166,6 +203,7 @@ fn judge_safety<M: Model>(
         properties,
         warnings: if is_whole { unused_parts(signature, summary) } else { Vec::new() },
         growing: summary.stop.and_then(|_| growth::fastest_growing(model, store)),
+        walks: None,
     }
 }
 

@@ -37,16 +37,24 @@ impl Witness {
     pub fn of_path<M: Model>(model: &M, graph: &StateGraph<M::State>, path: &Path) -> Witness {
         let steps =
             path.edges.iter().map(|edge| (graph.label(edge.label).clone(), graph.state(edge.to)));
-        Witness::of_steps(model, &graph.state(path.start), steps)
+        Witness::of_steps(model, &graph.state(path.start), steps, None)
     }
 
-    /// Describes steps from `initial`, each with the state that it led to.
+    /// Describes steps from `initial`, each with the state that it led to, then a call that `failed`.
     pub(crate) fn of_steps<M: Model>(
         model: &M,
         initial: &M::State,
         steps: impl Iterator<Item = (Label, M::State)>,
+        failed: Option<&Call>,
     ) -> Witness {
-        Recorder::of_steps(model, initial, steps).witness
+        let Recorder { mut witness, mut labels } = Recorder::of_steps(model, initial, steps);
+        if let Some(call) = failed {
+            let call = Call { request: labels.request(model, call), ..*call };
+            let state = witness.last_state().clone();
+            let (bind, changes) = Default::default();
+            witness.steps.push(WitnessStep { call, bind, outcome: None, state, changes });
+        }
+        witness
     }
 
     pub(super) fn of_finding<M: Model>(
@@ -62,14 +70,7 @@ impl Witness {
             *source = target.clone();
             Some((label, target))
         });
-        let Recorder { mut witness, mut labels } = Recorder::of_steps(model, &initial, steps);
-        if let Some(call) = &finding.call {
-            let call = Call { request: labels.request(model, call), ..*call };
-            let state = witness.last_state().clone();
-            let (bind, changes) = Default::default();
-            witness.steps.push(WitnessStep { call, bind, outcome: None, state, changes });
-        }
-        Some(witness)
+        Some(Witness::of_steps(model, &initial, steps, finding.call.as_ref()))
     }
 
     /// The state that it ends in.

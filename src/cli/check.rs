@@ -1,10 +1,11 @@
 //! `statewalk check`.
 
+use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use super::{CliError, Context};
-use crate::check::{Report, check};
+use crate::check::{Report, check, check_with_stats, simulate};
 use crate::limits::Verdict;
 use crate::model::Model;
 use crate::report;
@@ -16,6 +17,15 @@ pub(super) struct Args {
     /// Where to save counterexamples as scenarios [default: out/<model>/counterexamples.json]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
+    /// Also count the states at each depth, and the distinct values of each variable
+    #[arg(long)]
+    stats: bool,
+    /// Make seeded random walks in place of a search; each has at most --depth steps, or 100
+    #[arg(long, conflicts_with = "stats")]
+    simulate: bool,
+    /// How many walks to make [default: 2000, or as many as fit in --timeout]
+    #[arg(long, value_name = "N", requires = "simulate")]
+    walks: Option<NonZeroU64>,
 }
 
 pub(super) fn run<M: Model>(
@@ -24,18 +34,39 @@ pub(super) fn run<M: Model>(
     context: &Context,
 ) -> Result<Verdict, CliError> {
     let began = Instant::now();
-    let report = context.searching(|options| check(model, options));
+    let (report, stats) = context.searching(|options| {
+        if args.simulate {
+            let by_default = if options.limits.deadline.is_some() { u64::MAX } else { WALKS };
+            let walks = args.walks.map_or(by_default, u64::from);
+            (simulate(model, options, walks, context.shared.seed), None)
+        } else if args.stats {
+            let (report, stats) = check_with_stats(model, options);
+            (report, Some(stats))
+        } else {
+            (check(model, options), None)
+        }
+    });
     remark_on_speed(&report, began, context);
     let path = args.output.clone().unwrap_or_else(|| context.out_dir().join(COUNTEREXAMPLES));
     let saved = save_counterexamples(model, &report, &path, context);
     let signature = model.signature();
     context.print(
-        || report::check::text(signature, &report) + &saved,
-        || report::check::json(signature, &report),
+        || {
+            let stats = stats.as_ref().map(report::stats::text).unwrap_or_default();
+            report::check::text(signature, &report) + &stats + &saved
+        },
+        || {
+            let mut json = report::check::json(signature, &report);
+            if let Some(stats) = &stats {
+                json.insert("stats", crate::json!(stats));
+            }
+            json
+        },
     )?;
     Ok(report.verdict())
 }
 
+const WALKS: u64 = 2000;
 pub(super) const COUNTEREXAMPLES: &str = "counterexamples.json";
 
 /// Says how fast a search was, if it was long enough to tell.

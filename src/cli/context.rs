@@ -171,7 +171,7 @@ fn write_whole(
 }
 
 /// A reader that has seen enough, such as `head`, is no error.
-fn unless_reader_left(result: io::Result<()>) -> io::Result<()> {
+pub(super) fn unless_reader_left(result: io::Result<()>) -> io::Result<()> {
     result.or_else(
         |error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) },
     )

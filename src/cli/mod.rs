@@ -3,18 +3,20 @@
 //! It is generic over [`Model`], so a Rust contract gets every command from [`main`].
 
 mod check;
+mod completions;
 mod context;
 mod coverage;
 mod error;
 mod explore;
 mod generate;
 mod graph;
+mod init;
 mod source;
 mod verify;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use self::context::{Context, Shared};
 use self::error::CliError;
@@ -72,6 +74,11 @@ enum Command<S: Source> {
 
     /// Report what scenarios or traces cover, and which faults they would catch
     Coverage(WithModel<S, coverage::Args>),
+    /// Write a starter contract and target into a folder
+    Init(init::Args),
+
+    /// Print a script that completes these commands in a shell
+    Completions(completions::Args),
 }
 
 fn run<S: Source, M: Model>(
@@ -93,6 +100,9 @@ fn run<S: Source, M: Model>(
             Command::Generate(command) => frame.run(command, generate::run),
 
             Command::Coverage(command) => frame.run(command, coverage::run),
+            Command::Init(args) => init::run(&args, &frame.context),
+
+            Command::Completions(args) => completions::run(&args, Cli::<S>::command()),
         }
     });
     ExitCode::from(match verdict {

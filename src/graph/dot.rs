@@ -6,17 +6,11 @@ use dashmap::DashMap;
 use graphviz_rust::dot_structures::{Attribute, GraphAttributes, Id};
 use graphviz_rust::printer::{DotPrinter, PrinterContext};
 
+use super::caption::{are_actions, edge_lines, state_lines};
+use super::picture::{Colours, Picture};
 use super::stream::{push_number, write_each_state};
-use super::{Edge, Label, LabelId, StateGraph, StateId};
-use crate::model::{Model, Signature};
-use crate::value::Json;
-
-/// Longer lines and taller labels are shortened, so that one value cannot swamp the picture.
-const MOST_COLUMNS: usize = 160;
-const MOST_EDGE_LINES: usize = 6;
-const MOST_STATE_LINES: usize = 40;
-/// A variable that takes more than this is written an element to a line.
-const WRAP_COLUMNS: usize = 44;
+use super::{Edge, LabelId, StateGraph, StateId};
+use crate::model::Model;
 
 impl<S: Sync> StateGraph<'_, S> {
     /// Streams the graph as DOT. Parallel transitions are one edge, and so are a state's
@@ -33,17 +27,7 @@ impl<S: Sync> StateGraph<'_, S> {
         out: &mut dyn Write,
     ) -> io::Result<()> {
         let signature = model.signature();
-        writeln!(out, "digraph {} {{", print(&quoted(&[&signature.name], "")))?;
-        let font = ("fontname", "Helvetica");
-        let node = [font, ("fontsize", "11"), ("shape", "box"), ("style", "rounded,filled")];
-        let node = [&node[..], &[("color", "#64748b"), ("fillcolor", "#f8fafc")]].concat();
-        for defaults in [
-            GraphAttributes::Graph(attributes(&[font, ("rankdir", "LR"), ("nodesep", "0.3")])),
-            GraphAttributes::Node(attributes(&node)),
-            GraphAttributes::Edge(attributes(&[font, ("fontsize", "9"), ("color", "#64748b")])),
-        ] {
-            writeln!(out, "  {}", print(&defaults))?;
-        }
+        write_head(&signature.name, out)?;
         // graphviz-rust allocates a great deal, so each distinct list of attributes is printed once.
         let printed = DashMap::with_hasher(foldhash::fast::RandomState::default());
         let single: Vec<_> = self.labels().iter().map(|_| std::sync::OnceLock::new()).collect();
@@ -57,15 +41,24 @@ impl<S: Sync> StateGraph<'_, S> {
                 let is_cut = !self.cuts(id).is_empty() || !self.is_expanded(id);
                 let is_cut = is_cut || edges.len() < self.edges(id).len();
                 let lines = state_lines(signature, &model.state_to_json(&self.state(id)));
-                let style = node_attributes(&lines, id.index() < self.initial().len(), is_cut);
+                let is_initial = id.index() < self.initial().len();
+                let style = node_attributes(
+                    &lines,
+                    is_initial.then_some(Colours::GREEN),
+                    is_initial,
+                    is_cut,
+                );
                 push_statement(line, id, None, &style);
 
                 edges.sort_by_key(|edge| edge.to);
                 for group in edges.chunk_by(|a, b| a.to == b.to) {
                     let to = group[0].to;
-                    let labels =
-                        || group.iter().map(|edge| self.label(edge.label)).collect::<Vec<_>>();
-                    let make = || edge_attributes(signature, &labels(), to == id);
+                    let make = || {
+                        let labels: Vec<_> =
+                            group.iter().map(|edge| self.label(edge.label)).collect();
+                        let lines = edge_lines(signature, &labels, to == id);
+                        edge_attributes(&lines, None, to == id, are_actions(signature, &labels))
+                    };
                     if group.len() == 1 && to != id {
                         push_statement(
                             line,
@@ -95,6 +88,59 @@ impl<S: Sync> StateGraph<'_, S> {
     }
 }
 
+impl Picture<'_> {
+    /// Writes the picture as DOT, in the style of [`StateGraph::write_dot`].
+    pub fn write_dot(&self, out: &mut dyn Write) -> io::Result<()> {
+        write_head(&self.title, out)?;
+        let mut text = Vec::new();
+        for node in &self.nodes {
+            let style = node_attributes(
+                &node.lines,
+                node.colours(),
+                node.is_initial || node.is_focus,
+                node.is_cut,
+            );
+            push_statement(&mut text, node.id, None, &style);
+        }
+        for link in &self.links {
+            let style = edge_attributes(
+                &link.lines,
+                link.share.colours(),
+                link.from == link.to,
+                link.is_action,
+            );
+            push_statement(
+                &mut text,
+                self.nodes[link.from].id,
+                Some(self.nodes[link.to].id),
+                &style,
+            );
+        }
+        out.write_all(&text)?;
+        writeln!(out, "}}")
+    }
+}
+
+fn write_head(name: &str, out: &mut dyn Write) -> io::Result<()> {
+    writeln!(out, "digraph {} {{", print(&quoted(&[name], "")))?;
+    let font = ("fontname", "Helvetica");
+    let node = [font, ("fontsize", "11"), ("shape", "box"), ("style", "rounded,filled")];
+    let node =
+        [&node[..], &[("color", Colours::PLAIN.line), ("fillcolor", Colours::PLAIN.fill)]].concat();
+    for defaults in [
+        GraphAttributes::Graph(attributes(&[font, ("rankdir", "LR"), ("nodesep", "0.3")])),
+        GraphAttributes::Node(attributes(&node)),
+        GraphAttributes::Edge(attributes(&[
+            font,
+            ("fontsize", "9"),
+            ("color", Colours::PLAIN.line),
+        ])),
+    ] {
+        writeln!(out, "  {}", print(&defaults))?;
+    }
+    Ok(())
+}
+
 fn push_statement(line: &mut Vec<u8>, from: StateId, to: Option<StateId>, attributes: &str) {
     line.extend_from_slice(b"  ");
     push_number(line, from.0);
@@ -107,88 +153,38 @@ fn push_statement(line: &mut Vec<u8>, from: StateId, to: Option<StateId>, attrib
     line.push(b'\n');
 }
 
-fn node_attributes(lines: &[String], is_initial: bool, is_cut: bool) -> String {
-    let mut list = vec![Attribute(Id::Plain("label".into()), quoted(lines, "\\l"))];
-    if is_initial {
-        list.extend(attributes(&[
-            ("color", "#15803d"),
-            ("fillcolor", "#dcfce7"),
-            ("penwidth", "2"),
-        ]));
-    }
-    if is_cut {
-        list.extend(attributes(&[("style", "rounded,filled,dashed")]));
-    }
-    print(&list)
+fn node_attributes(
+    lines: &[String],
+    colours: Option<Colours>,
+    is_bold: bool,
+    is_cut: bool,
+) -> String {
+    let mut style = Vec::new();
+    style.extend(colours.iter().flat_map(|c| [("color", c.line), ("fillcolor", c.fill)]));
+    style.extend(is_bold.then_some(("penwidth", "2")));
+    style.extend(is_cut.then_some(("style", "rounded,filled,dashed")));
+    labelled(quoted(lines, "\\l"), &style)
 }
 
-fn edge_attributes(signature: &Signature, labels: &[&Label], is_loop: bool) -> String {
-    let lines = edge_lines(signature, labels, is_loop);
-    let mut list = vec![Attribute(Id::Plain("label".into()), quoted(&lines, "\\n"))];
-    if is_loop {
-        list.extend(attributes(&[
-            ("color", "#cbd5e1"),
-            ("fontcolor", "#94a3b8"),
-            ("arrowsize", "0.6"),
-        ]));
-    } else if labels.iter().all(|label| signature.operation(label.call.operation).is_action) {
-        list.extend(attributes(&[("style", "dashed")]));
-    }
-    print(&list)
-}
-
-/// A state's label: a line for each variable, or for each element of a long one.
-fn state_lines(signature: &Signature, state: &Json) -> Vec<String> {
-    let mut lines = Vec::new();
-    let variables = signature.variables.iter();
-    for (name, value) in variables.filter_map(|v| Some((&v.name, state.get(&v.name)?))) {
-        let line = format!("{name}: {}", value.readable());
-        match value {
-            _ if line.len() <= WRAP_COLUMNS || value.token_label().is_some() => lines.push(line),
-            Json::Object(fields) => {
-                lines.push(format!("{name}:"));
-                lines.extend(
-                    fields.iter().map(|(key, value)| format!("  {key}: {}", value.readable())),
-                );
-            }
-            Json::Array(items) if items.iter().any(|item| item.as_object().is_some()) => {
-                lines.push(format!("{name}:"));
-                lines.extend(items.iter().map(|item| format!("  {}", item.readable())));
-            }
-            _ => lines.push(line),
-        }
-    }
-    shortened(lines, MOST_STATE_LINES)
-}
-
-/// An edge's label: a line for each call, or for a self-loop, for each operation.
-fn edge_lines(signature: &Signature, labels: &[&Label], is_loop: bool) -> Vec<String> {
-    let line = |label: &&Label| {
-        let operation = signature.operation(label.call.operation);
-        if is_loop {
-            return operation.name.to_string();
-        }
-        let arguments = operation.parameters.iter().filter_map(|p| label.call.request.get(&p.name));
-        let arguments: Vec<_> = arguments.map(Json::readable).collect();
-        let outcome =
-            if label.outcome == "ok" { String::new() } else { format!(" {}", label.outcome) };
-        format!("{}({}){outcome}", operation.name, arguments.join(", "))
+fn edge_attributes(
+    lines: &[String],
+    colours: Option<Colours>,
+    is_loop: bool,
+    is_action: bool,
+) -> String {
+    let mut style = match colours {
+        Some(Colours { line, .. }) => vec![("color", line), ("fontcolor", line)],
+        None if is_loop => vec![("color", "#cbd5e1"), ("fontcolor", "#94a3b8")],
+        None => Vec::new(),
     };
-    let mut lines: Vec<_> = labels.iter().map(line).collect();
-    lines.dedup();
-    shortened(lines, MOST_EDGE_LINES)
+    style.extend(
+        is_loop.then_some(("arrowsize", "0.6")).or(is_action.then_some(("style", "dashed"))),
+    );
+    labelled(quoted(lines, "\\n"), &style)
 }
 
-fn shortened(mut lines: Vec<String>, most: usize) -> Vec<String> {
-    if lines.len() > most {
-        let more = lines.drain(most - 1..).count();
-        lines.push(format!("and {more} more"));
-    }
-    for line in lines.iter_mut().filter(|line| line.len() > MOST_COLUMNS) {
-        line.truncate(line.floor_char_boundary(MOST_COLUMNS));
-        line.push('…');
-    }
-    lines
+fn labelled(label: Id, style: &[(&str, &str)]) -> String {
+    print(&[vec![Attribute(Id::Plain("label".into()), label)], attributes(style)].concat())
 }
 
 /// A DOT string in which each line is plain text, followed by `ending`. graphviz-rust does not

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use super::stream::{push_number, write_each_state};
-use super::{Extent, Label, StateGraph};
+use super::{Extent, Label, Picture, StateGraph, StateId};
 use crate::model::{Model, Signature};
 use crate::value::Json;
 
@@ -27,10 +27,7 @@ impl<S: Sync> StateGraph<'_, S> {
     ) -> io::Result<()> {
         let signature = model.signature();
         let extent = if count < self.state_count() { Extent::Stopped } else { self.extent() };
-        let contract = Json::from(signature.name.clone());
-        let initial = serde_json::to_string(&self.initial().take(count).collect::<Vec<_>>())?;
-        write!(out, r#"{{"format":"statewalk.graph/1","contract":{contract},"#)?;
-        write!(out, "\"extent\":\"{extent}\",\"initial\":{initial},\n\"states\":[")?;
+        write_head(signature, extent, self.initial().take(count), out)?;
         write_each_state(self, count, out, |id, (): &mut (), line| {
             line.extend_from_slice(if id.0 == 0 { b"\n{\"id\":" } else { b",\n{\"id\":" });
             push_number(line, id.0);
@@ -63,6 +60,46 @@ impl<S: Sync> StateGraph<'_, S> {
         })?;
         out.write_all(b"\n]}\n")
     }
+}
+
+impl Picture<'_> {
+    /// Writes the picture in the format of a graph. A node has the id and depth of its first state.
+    pub fn write_json(&self, out: &mut dyn Write) -> io::Result<()> {
+        let is_trimmed = self.nodes.iter().any(|node| node.is_cut);
+        let extent = match self.graph.extent() {
+            Extent::Complete if is_trimmed => Extent::Bounded,
+            extent => extent,
+        };
+        let initial = self.nodes.iter().filter(|node| node.is_initial).map(|node| node.id);
+        write_head(self.signature, extent, initial, out)?;
+        let states = self.nodes.iter().map(|node| {
+            let (id, depth, marks) =
+                (node.id.0, self.graph.depth(node.id), node.share.json_fields());
+            format!("\n{{\"id\":{id},\"depth\":{depth}{marks},\"value\":{}}}", node.value)
+        });
+        let transitions = self.links.iter().flat_map(|link| {
+            let (from, to) = (self.nodes[link.from].id.0, self.nodes[link.to].id.0);
+            let endings = link.labels.iter().map(|&(id, share)| {
+                share.json_fields() + &ending(self.signature, self.graph.label(id))
+            });
+            endings.map(move |ending| format!("\n{{\"from\":{from},\"to\":{to}{ending}"))
+        });
+        let (states, transitions) =
+            (states.collect::<Vec<_>>().join(","), transitions.collect::<Vec<_>>().join(","));
+        writeln!(out, "{states}\n],\n\"transitions\":[{transitions}\n]}}")
+    }
+}
+
+fn write_head(
+    signature: &Signature,
+    extent: Extent,
+    initial: impl Iterator<Item = StateId>,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let contract = Json::from(signature.name.clone());
+    let initial = serde_json::to_string(&initial.collect::<Vec<_>>())?;
+    write!(out, r#"{{"format":"statewalk.graph/1","contract":{contract},"#)?;
+    write!(out, "\"extent\":\"{extent}\",\"initial\":{initial},\n\"states\":[")
 }
 
 /// The part of a transition's line that follows from its label.

@@ -1,13 +1,18 @@
-//! The explored graph, as compact edge arrays, and its DOT and JSON forms.
+//! The explored graph, as compact edge arrays, and its DOT, JSON and SVG forms.
 
+mod caption;
 mod dot;
 mod json;
+mod picture;
 mod stream;
+#[cfg(feature = "svg")]
+mod svg;
 mod topology;
 mod visit;
 
 use std::ops::Deref;
 
+pub use picture::{Covered, Lens, Picture, PictureError};
 pub use topology::{Path, Topology};
 pub use visit::EdgeRef;
 

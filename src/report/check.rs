@@ -1,7 +1,8 @@
 //! A check's results as text and as JSON.
 
+use super::liveness;
 use super::style::{self, BAD, FAINT, STRONG, UNSURE, counted, paint};
-use crate::check::{Kind, PropertyResult, Report, Witness, WitnessStep};
+use crate::check::{Kind, PropertyResult, Report, Unmet, Witness, WitnessStep};
 use crate::explore::Extent;
 use crate::json;
 use crate::limits::Verdict;
@@ -27,6 +28,7 @@ pub(crate) fn text(signature: &Signature, report: &Report) -> String {
         let steps = property.witness.as_ref().filter(|_| property.kind == Kind::Reachable);
         let steps =
             steps.map(|witness| format!(", in {}", counted(witness.steps.len() as u64, "step")));
+        let steps = steps.or_else(|| liveness::doubt(property).map(|doubt| format!(": {doubt}")));
         lines.push(format!("  {verdict}  {}{}", title(property), steps.unwrap_or_default()));
     }
     let warning = paint(UNSURE, "warning");
@@ -59,13 +61,20 @@ fn title(property: &PropertyResult) -> String {
 
 fn conclusion(report: &Report) -> String {
     let mut text = match (report.verdict(), report.extent) {
+        (Verdict::Inconclusive, _) if let Some(walks) = report.walks => {
+            let walks = counted(walks, "random walk");
+            format!(
+                "{} {walks} found no violation, but walks prove nothing.",
+                paint(UNSURE, "Inconclusive.")
+            )
+        }
         (Verdict::Holds, Extent::Complete) => paint(style::GOOD, "Every property holds."),
         (Verdict::Holds, _) => paint(style::GOOD, "Every property holds within the bounds."),
         (Verdict::Violated, Extent::Stopped) if report.stop.is_none() && report.states > 0 => {
             paint(BAD, "Violated.") + " The search stopped there; --keep-going searches on."
         }
         (Verdict::Violated, _) => paint(BAD, "Violated."),
-        (Verdict::Inconclusive, Extent::Bounded) => {
+        (Verdict::Inconclusive, Extent::Bounded) if report.stop.is_none() => {
             paint(UNSURE, "Inconclusive.") + " The answer may lie past a bound or the depth."
         }
         (Verdict::Inconclusive, _) => paint(UNSURE, "Inconclusive."),
@@ -86,13 +95,23 @@ fn describe_violation(signature: &Signature, property: &PropertyResult, lines: &
         (None, Kind::Deadlock) => {
             "Deadlock: no step is possible, and the state is not `terminal`.".into()
         }
-        (None, Kind::Liveness) => format!("{name} can stay unmet for ever."),
+        (None, Kind::Liveness) => {
+            format!("{name}{} can stay unmet for ever.", liveness::arguments(property))
+        }
         (None, _) => format!("{name} is false."),
     };
     lines.push(paint(BAD, headline));
     lines.extend(property.fault.iter().flat_map(source_lines));
     if let Some(witness) = &property.witness {
-        describe_witness(signature, witness, lines);
+        let lasso =
+            if let Some(Unmet::Never(lasso)) = &property.unmet { Some(lasso) } else { None };
+        describe_witness(signature, witness, lasso.map(|lasso| lasso.owed_from), lines);
+        lines.extend(
+            lasso
+                .iter()
+                .flat_map(|lasso| liveness::fairness(signature, lasso))
+                .map(|line| format!("  {line}")),
+        );
     }
     if !property.explanation.is_empty() {
         lines.push("  where".into());
@@ -110,7 +129,12 @@ fn source_lines(fault: &Fault) -> Vec<String> {
     [format!("  at {place}")].into_iter().chain(source).collect()
 }
 
-fn describe_witness(signature: &Signature, witness: &Witness, lines: &mut Vec<String>) {
+fn describe_witness(
+    signature: &Signature,
+    witness: &Witness,
+    owed_from: Option<usize>,
+    lines: &mut Vec<String>,
+) {
     let variables = |state: &Json| -> Vec<String> {
         let values =
             signature.variables.iter().filter_map(|v| Some((&v.name, state.get(&v.name)?)));
@@ -120,7 +144,10 @@ fn describe_witness(signature: &Signature, witness: &Witness, lines: &mut Vec<St
     lines.extend(variables(&witness.initial));
     let total = witness.steps.len();
     let hidden = MOST_STEPS / 2..total.saturating_sub(MOST_STEPS / 2);
+    let mark =
+        |taken| (owed_from == Some(taken)).then(|| paint(STRONG, format!("  {}", liveness::OWED)));
     for (index, step) in witness.steps.iter().enumerate() {
+        lines.extend(mark(index));
         if witness.loop_from == Some(index) {
             lines.push(paint(STRONG, "  and then, again and again:"));
         }
@@ -134,6 +161,7 @@ fn describe_witness(signature: &Signature, witness: &Witness, lines: &mut Vec<St
             ));
         }
     }
+    lines.extend(mark(total));
     if witness.loop_from == Some(total) {
         lines.push(paint(STRONG, "  and then nothing more has to happen."));
     }
@@ -164,6 +192,9 @@ pub(crate) fn json(signature: &Signature, report: &Report) -> Object {
         ("properties", Json::Array(properties.collect())),
         ("warnings", json!(report.warnings)),
     ]);
+    if let Some(walks) = report.walks {
+        object.insert("walks", walks);
+    }
     if let Some(stop) = report.stop {
         object.insert("stopped_by", json!(stop));
         object.insert("growing", json!(report.growing));
@@ -185,6 +216,7 @@ fn property_json(signature: &Signature, property: &PropertyResult) -> Json {
         ]);
         fields.extend(witness.loop_from.map(|index| ("loop_from", index.into())));
     }
+    fields.extend(property.unmet.iter().flat_map(|unmet| liveness::json(signature, unmet)));
     if let Some(fault) = &property.fault {
         fields.push(("message", fault.to_string().into()));
         fields.extend(fault.place.iter().map(|place| ("line", place.line.into())));

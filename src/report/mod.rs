@@ -5,6 +5,9 @@ pub(crate) mod check;
 pub(crate) mod coverage;
 
 pub(crate) mod generate;
+mod liveness;
+
+pub(crate) mod stats;
 
 pub(crate) mod style;
 
