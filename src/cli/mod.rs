@@ -2,6 +2,7 @@
 //!
 //! It is generic over [`Model`], so a Rust contract gets every command from [`main`].
 
+mod call;
 mod check;
 mod completions;
 mod context;
@@ -11,6 +12,8 @@ mod explore;
 mod generate;
 mod graph;
 mod init;
+
+mod serve;
 mod source;
 mod verify;
 
@@ -79,6 +82,13 @@ enum Command<S: Source> {
 
     /// Print a script that completes these commands in a shell
     Completions(completions::Args),
+
+
+    /// Make one call to a real system, and show what went over the wire
+    Call(WithModel<S, call::Args>),
+
+    /// Run a contract as a fake of its HTTP service
+    Serve(WithModel<S, serve::Args>),
 }
 
 fn run<S: Source, M: Model>(
@@ -103,6 +113,11 @@ fn run<S: Source, M: Model>(
             Command::Init(args) => init::run(&args, &frame.context),
 
             Command::Completions(args) => completions::run(&args, Cli::<S>::command()),
+
+
+            Command::Call(command) => frame.run(command, call::run),
+
+            Command::Serve(command) => frame.run(command, serve::run),
         }
     });
     ExitCode::from(match verdict {

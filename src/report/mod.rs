@@ -1,5 +1,8 @@
 //! Terminal, JSON, JUnit and HTML views of results.
 
+#[cfg(feature = "cli")]
+pub(crate) mod call;
+
 pub(crate) mod check;
 
 pub(crate) mod coverage;

@@ -15,6 +15,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 pub(crate) use node::parse_duration;
+#[cfg(feature = "cli")]
+pub(crate) use read::find_operation;
 pub use route::HttpRequest;
 pub(crate) use route::Route;
 pub use router::{Refusal, Routed, Router};

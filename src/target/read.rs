@@ -13,7 +13,7 @@ use super::template::{Form, Part, Template};
 use super::variables::{is_port, names_credential};
 use super::{Binding, Command, FIXTURE_VARIABLE, Http, Probe, ResetBy, Target, Transport};
 use super::{VariableUse, View};
-use crate::model::{Operation, Parameter, Signature};
+use crate::model::{Operation, OperationId, Parameter, Signature};
 use crate::value::Text;
 
 const SHARED_KEYS: &[&str] = &[
@@ -206,8 +206,8 @@ impl Reader {
 
     /// The headers of the whole target, which may name a parameter of any operation.
     fn headers_for_any_operation(&mut self, node: Node, signature: &Signature) -> Read<Fields> {
-        let operations = signature.operations.iter().filter(|operation| !operation.is_action);
-        self.parameters = operations.flat_map(|operation| operation.parameters.clone()).collect();
+        self.parameters =
+            callable(signature).flat_map(|operation| operation.parameters.clone()).collect();
         let headers = self.headers(node);
         self.parameters.clear();
         headers
@@ -232,26 +232,13 @@ impl Reader {
         signature: &Signature,
     ) -> Read<BTreeMap<Text, Binding>> {
         let shared_view = view(section, &View::default())?;
-        let callable = || signature.operations.iter().filter(|operation| !operation.is_action);
         let mut bindings = BTreeMap::new();
         for node in section.read("operations", Node::fields)?.unwrap_or_default() {
-            let name = node.key;
-            let operation =
-                callable().find(|operation| operation.name == name).ok_or_else(|| {
-                    node.error(match signature.find_operation(name) {
-                        Some(_) => {
-                            format!("`{name}` is an action, which the system takes by itself")
-                        }
-                        None => {
-                            let hint =
-                                hint(name, callable().map(|operation| operation.name.as_str()));
-                            format!("the contract has no operation `{name}`{hint}")
-                        }
-                    })
-                })?;
+            let id = find_operation(signature, node.key).map_err(|message| node.error(message))?;
+            let operation = signature.operation(id);
             bindings.insert(operation.name.clone(), self.binding(node, operation, &shared_view)?);
         }
-        let names = callable().map(|operation| operation.name.as_str());
+        let names = callable(signature).map(|operation| operation.name.as_str());
         let unbound: Vec<_> = names.filter(|name| !bindings.contains_key(*name)).collect();
         if self.is_http && !unbound.is_empty() {
             let message = format!("`[http.operations]` does not bind `{}`", unbound.join("`, `"));
@@ -295,5 +282,21 @@ impl Reader {
     pub fn unplaced(&self) -> impl Iterator<Item = &Text> {
         let names = self.parameters.iter().map(|parameter| &parameter.name);
         names.filter(|name| !self.placed.contains(*name))
+    }
+}
+
+fn callable(signature: &Signature) -> impl Iterator<Item = &Operation> {
+    signature.operations.iter().filter(|operation| !operation.is_action)
+}
+
+/// The operation that a client calls by this name, or why there is none.
+pub(crate) fn find_operation(signature: &Signature, name: &str) -> Result<OperationId, String> {
+    match signature.find_operation(name) {
+        Some(id) if !signature.operation(id).is_action => Ok(id),
+        Some(_) => Err(format!("`{name}` is an action, which the system takes by itself")),
+        None => {
+            let hint = hint(name, callable(signature).map(|operation| operation.name.as_str()));
+            Err(format!("the contract has no operation `{name}`{hint}"))
+        }
     }
 }

@@ -2,12 +2,14 @@
 #![cfg(all(feature = "cli", unix))]
 
 mod adapter;
+mod call;
 #[path = "../support/examples.rs"]
 mod examples;
 mod http;
 mod lifecycle;
 mod mock;
 mod routes;
+mod serve;
 mod target_file;
 
 use statewalk::lang::Contract;
@@ -43,6 +45,20 @@ fn failure(answer: Answer) -> String {
         Answer::Failed(message) => message,
         other => panic!("no failure: {other:?}"),
     }
+}
+
+/// The `statewalk` binary, with its arguments split at spaces.
+fn statewalk(arguments: &str) -> std::process::Command {
+    let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_statewalk"));
+    command.args(arguments.split_whitespace()).env("EXAMPLES", examples::examples());
+    command
+}
+
+/// Sends a signal to a child of this test, and gives its exit code.
+fn signal(child: &mut std::process::Child, name: &str) -> Option<i32> {
+    let kill = format!("kill -{name} {}", child.id());
+    assert!(std::process::Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+    child.wait().unwrap().code()
 }
 
 /// Waits for something that must happen soon.

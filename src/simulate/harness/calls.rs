@@ -128,14 +128,42 @@ impl<M: Model> Harness<'_, M> {
         Ok(self.take_at(until, &call, branch)?.changes)
     }
 
+    /// As [`call`](Self::call), with `known` saying which token a value stands for.
+    #[cfg(feature = "http")]
+    pub(crate) fn call_with_tokens(
+        &mut self,
+        operation: &str,
+        request: &Json,
+        known: &dyn Fn(TokenType, &Json) -> Option<Token>,
+    ) -> Result<Answer, CallError> {
+        let call = self.read_call_with(operation, request, known)?;
+        self.run(&call, None)
+    }
+
+    /// The tokens in the state.
+    #[cfg(feature = "http")]
+    pub(crate) fn tokens(&self) -> &[Token] {
+        &self.numbers.live
+    }
+
     fn read_call(&mut self, operation: &str, request: &Json) -> Result<Call, CallError> {
+        let signature = self.model.signature();
+        let by_label = |_, value: &Json| signature.token_from_label(value.token_label()?);
+        self.read_call_with(operation, request, &by_label)
+    }
+
+    fn read_call_with(
+        &mut self,
+        operation: &str,
+        request: &Json,
+        known: &dyn Fn(TokenType, &Json) -> Option<Token>,
+    ) -> Result<Call, CallError> {
         let signature = self.model.signature();
         let id =
             signature.find_operation(operation).filter(|id| !signature.operation(*id).is_action);
         let id = id.ok_or_else(|| CallError::UnknownOperation(operation.into()))?;
         let mut token = |of: TokenType, value: &Json| {
-            let label = value.token_label().and_then(|label| signature.token_from_label(label));
-            let known = label.filter(|token| token.of == of).and_then(|token| {
+            let known = known(of, value).filter(|token| token.of == of).and_then(|token| {
                 if token.is_stale() { Some(token) } else { self.numbers.rank(token) }
             });
             signature.token_to_json(known.unwrap_or_else(|| {

@@ -9,7 +9,7 @@ use crate::value::{Json, Object, Text, Token, TokenType};
 #[derive(Clone, Debug, Default)]
 pub(super) struct Numbers {
     /// The numbers of the tokens in the state, in order of type and number, and so of rank.
-    live: Vec<Token>,
+    pub live: Vec<Token>,
     /// The highest number ever used, for each type.
     pub highest: Vec<i32>,
     /// The values that requests have had in a token's place, and that stood for none in the state.
