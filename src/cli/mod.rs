@@ -83,7 +83,6 @@ enum Command<S: Source> {
     /// Print a script that completes these commands in a shell
     Completions(completions::Args),
 
-
     /// Make one call to a real system, and show what went over the wire
     Call(WithModel<S, call::Args>),
 
@@ -113,7 +112,6 @@ fn run<S: Source, M: Model>(
             Command::Init(args) => init::run(&args, &frame.context),
 
             Command::Completions(args) => completions::run(&args, Cli::<S>::command()),
-
 
             Command::Call(command) => frame.run(command, call::run),
 
