@@ -15,6 +15,7 @@ mod init;
 
 mod serve;
 mod source;
+mod test;
 mod verify;
 
 use std::process::ExitCode;
@@ -77,6 +78,10 @@ enum Command<S: Source> {
 
     /// Report what scenarios or traces cover, and which faults they would catch
     Coverage(WithModel<S, coverage::Args>),
+
+    /// Run scenarios against a real system, and shrink what fails
+    Test(WithModel<S, test::Args>),
+
     /// Write a starter contract and target into a folder
     Init(init::Args),
 
@@ -109,6 +114,9 @@ fn run<S: Source, M: Model>(
             Command::Generate(command) => frame.run(command, generate::run),
 
             Command::Coverage(command) => frame.run(command, coverage::run),
+
+            Command::Test(command) => frame.run(command, test::run),
+
             Command::Init(args) => init::run(&args, &frame.context),
 
             Command::Completions(args) => completions::run(&args, Cli::<S>::command()),

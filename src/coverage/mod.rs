@@ -106,6 +106,10 @@ impl<'g> Coverage<'g> {
         Coverage { limits: limits.clone(), ..self }
     }
 
+    pub(crate) fn set_limits(&mut self, limits: Limits) {
+        self.limits = limits;
+    }
+
     /// Adds a scenario, or a trace if any step has a reply. What comes before an error is credited.
     pub fn add(&mut self, scenario: &Scenario) -> Result<(), Uncredited> {
         self.scenarios += 1;

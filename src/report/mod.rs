@@ -14,4 +14,6 @@ pub(crate) mod stats;
 
 pub(crate) mod style;
 
+pub(crate) mod test;
+
 pub(crate) mod verify;
