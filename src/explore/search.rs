@@ -61,6 +61,7 @@ struct Search<'a, S> {
 enum Pause {
     Done,
     Misfit,
+    Untidy,
 }
 
 impl<'a, S: Clone + Eq + std::hash::Hash> Search<'a, S> {
@@ -112,6 +113,7 @@ impl<'a, S: Clone + Eq + std::hash::Hash> Search<'a, S> {
             self.summary.outcomes.extend(workers.into_iter().flat_map(|worker| worker.outcomes));
             match pause? {
                 Pause::Done => break,
+                Pause::Untidy => store.packing.tidy(),
                 Pause::Misfit => store.widen().map_err(|_| Stop::Memory)?,
             }
         }
@@ -156,6 +158,9 @@ impl<'a, S: Clone + Eq + std::hash::Hash> Search<'a, S> {
                 let now = Instant::now();
                 self.pace.record(parents.len(), parts, words, now - began);
                 began = now;
+                if workers.iter().any(Worker::needs_tidying) {
+                    return Ok(Pause::Untidy);
+                }
             }
             if self.level_end == found.visited.rows.len() || self.must_stop_at_violation() {
                 return Ok(Pause::Done);

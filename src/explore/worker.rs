@@ -143,6 +143,10 @@ impl<'a> Worker<'a> {
         true
     }
 
+    pub fn needs_tidying(&self) -> bool {
+        self.expander.needs_tidying()
+    }
+
     pub fn is_within_bounds(&mut self, row: &[u64]) -> bool {
         self.expander.test(row, Predicate::Bound) == Ok(true)
     }

@@ -10,6 +10,7 @@ mod ir;
 mod json;
 mod limits;
 mod model;
+mod pack;
 mod partition;
 mod source;
 mod syntax;

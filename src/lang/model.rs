@@ -5,10 +5,12 @@ use smallvec::SmallVec;
 use super::eval::{close_gaps, to_pattern};
 use super::ir::{Expr, Parameter, Property};
 use super::json::Reader;
+use super::pack::ContractPacking;
 use super::partition::Partition;
 use super::types::Type;
 use super::value::{State, Value};
 use super::{Contract, checker};
+use crate::model::packing::Packing;
 use crate::model::{
     BadValue, Branches, Call, Edit, Expression, Fault, FaultKind, Model, OperationId, Predicate,
     Signature,
@@ -159,6 +161,10 @@ impl Model for Contract {
             }
         }
         edits
+    }
+
+    fn packing(&self) -> Box<dyn Packing<State> + '_> {
+        Box::new(ContractPacking::new(self))
     }
 
     fn expression(&self, source: &str) -> Result<Expression<'_, State>, String> {

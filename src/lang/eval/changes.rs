@@ -134,7 +134,8 @@ fn apply<W: Watch>(
     match change {
         Change::Insert | Change::Remove => watch.write_entry(place, &first),
         Change::Assign | Change::Retain(_) | Change::Clear => watch.write(place),
-        Change::Update(_) | Change::Push | Change::InsertAt | Change::RemoveAt => {
+        Change::Push => watch.push(place, value.len()),
+        Change::Update(_) | Change::InsertAt | Change::RemoveAt => {
             watch.read(place);
             watch.write(place);
         }

@@ -43,6 +43,9 @@ pub(crate) trait Watch {
 
     /// One key of a map or set was inserted, replaced or removed. Reads nothing.
     fn write_entry(&mut self, of: Self::Place, key: &Value);
+
+    /// A list gained an element at its end, `index`. Reads only the list's length.
+    fn push(&mut self, list: Self::Place, index: usize);
 }
 
 impl Watch for () {
@@ -57,6 +60,7 @@ impl Watch for () {
     fn read(&mut self, (): ()) {}
     fn write(&mut self, (): ()) {}
     fn write_entry(&mut self, (): (), _: &Value) {}
+    fn push(&mut self, (): (), _: usize) {}
 }
 
 /// A value that has not been read yet, and where in the state it came from.

@@ -27,12 +27,15 @@ pub trait Packing<S>: Send + Sync {
     /// Makes room for what did not fit, and returns how to rewrite the rows made so far.
     fn widen(&mut self) -> Repack;
 
+    /// Tends the caches that workers share, when one has asked. No expander exists meanwhile.
+    fn tidy(&mut self) {}
+
     /// False if the model has no bound, which spares a test of every successor.
     fn has_bound(&self) -> bool {
         true
     }
 
-    /// One worker's view. Given `labels`, it labels each transition.
+    /// One worker's view. Given `labels`, which is always the same table, it labels each transition.
     fn expander<'a>(&'a self, labels: Option<&'a LabelTable>) -> Box<dyn Expander + 'a>;
 }
 
@@ -51,6 +54,11 @@ pub trait Expander: Send {
 
     /// As [`Model::test`](super::Model::test).
     fn test(&mut self, row: &[u64], predicate: Predicate) -> Result<bool, Box<Fault>>;
+
+    /// Whether [`Packing::tidy`] should be called before long.
+    fn needs_tidying(&self) -> bool {
+        false
+    }
 }
 
 /// What expanding one state gave.

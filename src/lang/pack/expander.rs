@@ -1,0 +1,302 @@
+//! One worker's way through the memo, and the evaluations that fill it.
+
+use smallvec::SmallVec;
+
+use super::ContractPacking;
+use super::footprint::Footprint;
+use super::questions::Group;
+use crate::lang::value::Value;
+use crate::model::packing::{
+    Expander, Label, LabelTable, Packing, Successors, merge_branches, words_for,
+};
+use crate::model::{Branch, Call, Fault, FaultKind, OperationId, Predicate};
+use crate::value::Text;
+
+/// Answers in the memo. Any greater one is the address of a record: a count, and then for a domain
+/// that many calls, or for a call that many transitions. Between those two come the bits that the
+/// call keeps. A transition is its label and the bits that it sets.
+const UNKNOWN: u32 = 0;
+const FALSE: u32 = 1;
+const TRUE: u32 = 2;
+const NO_TRANSITION: u32 = 1;
+/// One transition, which writes nothing and has no label.
+const ONE_LOOP: u32 = 2;
+
+/// A tree that has missed this often, and for most states, is seldom added to.
+const PATIENCE: u32 = 4096;
+
+type Row = SmallVec<[u64; 4]>;
+
+pub struct ContractExpander<'a> {
+    packing: &'a ContractPacking<'a>,
+    labels: Option<&'a LabelTable>,
+    footprint: Footprint<'a>,
+    /// The last row that had to be evaluated, and its values. The next is usually much alike.
+    row: Vec<u64>,
+    state: Vec<Value>,
+    branches: Vec<Branch<Row>>,
+    record: Vec<u64>,
+    reported: Vec<Vec<Text>>,
+    expansions: u64,
+    misses: Vec<u32>,
+    needs_tidying: bool,
+}
+
+impl<'a> ContractExpander<'a> {
+    pub fn new(packing: &'a ContractPacking<'a>, labels: Option<&'a LabelTable>) -> Self {
+        ContractExpander {
+            packing,
+            labels,
+            footprint: Footprint::new(&packing.layout, words_for(packing.bits())),
+            row: Vec::new(),
+            state: Vec::new(),
+            branches: Vec::new(),
+            record: Vec::new(),
+            reported: vec![Vec::new(); packing.contract.program.routines.len()],
+            expansions: 0,
+            misses: vec![0; packing.memo.roots()],
+            needs_tidying: false,
+        }
+    }
+
+    /// Inlined for rows of one word, which makes the loops over words vanish.
+    #[inline(always)]
+    fn expand_row(&mut self, row: &[u64], out: &mut Successors) {
+        let ContractPacking { questions, memo, .. } = self.packing;
+        let first_tree = questions.first_call_tree() + usize::from(self.labels.is_some());
+        for group in &questions.groups {
+            match group {
+                Group::Fixed(calls) => {
+                    for call in calls.clone() {
+                        self.take_call(call, first_tree, row, out);
+                    }
+                }
+                &Group::Varying(operation) => match memo.find(operation.0 as usize, row) as usize {
+                    0 => self.take_domain(operation, first_tree, row, out),
+                    record => {
+                        for index in 0..memo.word(record) as usize {
+                            self.take_call(
+                                memo.word(record + 1 + index) as u32,
+                                first_tree,
+                                row,
+                                out,
+                            );
+                        }
+                    }
+                },
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn take_call(&mut self, call: u32, first_tree: usize, row: &[u64], out: &mut Successors) {
+        let (memo, tree) = (&self.packing.memo, first_tree + 2 * call as usize);
+        let record = match memo.find(tree, row) {
+            NO_TRANSITION => return,
+            ONE_LOOP => return out.loops += 1,
+            UNKNOWN => return self.evaluate_call(call, tree, row, out),
+            record => record as usize,
+        };
+        let words = row.len();
+        for index in 0..memo.word(record) as usize {
+            let transition = record + (1 + words) * (1 + index);
+            let target =
+                |at: usize| row[at] & memo.word(record + 1 + at) | memo.word(transition + 1 + at);
+            if self.labels.is_some() {
+                out.labels.push(memo.word(transition) as u32);
+            } else if (0..words).all(|at| target(at) == row[at]) {
+                out.loops += 1;
+                continue;
+            }
+            (0..words).for_each(|at| out.rows.push(target(at)));
+        }
+    }
+
+    #[inline(never)]
+    fn take_domain(
+        &mut self,
+        operation: OperationId,
+        first_tree: usize,
+        row: &[u64],
+        out: &mut Successors,
+    ) {
+        let ContractPacking { contract, questions, memo, .. } = self.packing;
+        let (program, tree) = (&contract.program, operation.0 as usize);
+        self.prepare(row);
+        let tuples = match program.domain(
+            &program.routines[tree].parameters,
+            &self.state,
+            &mut self.footprint,
+        ) {
+            Ok(tuples) => tuples,
+            Err(fault) => return out.faults.push((None, fault)),
+        };
+        let mut record = vec![tuples.len() as u64];
+        record.extend(
+            tuples.into_iter().map(|tuple| u64::from(questions.calls.intern(&(operation, tuple)))),
+        );
+        self.remember(tree, row, |_| memo.store(&record));
+        self.needs_tidying |= questions.has_outgrown(memo.roots());
+        record[1..].iter().for_each(|&call| self.take_call(call as u32, first_tree, row, out));
+    }
+
+    #[inline(never)]
+    fn evaluate_call(&mut self, call: u32, tree: usize, row: &[u64], out: &mut Successors) {
+        let packing = self.packing;
+        let (operation, arguments) = packing.questions.calls.get(call);
+        let (program, routine) = (&packing.contract.program, operation.0 as usize);
+        let described = || packing.contract.call(*operation, arguments);
+        self.prepare(row);
+        let (state, branches) = (&self.state, &mut self.branches);
+        let mut is_repeatable = true;
+        program.run(
+            &program.routines[routine],
+            state,
+            arguments,
+            None,
+            &mut self.footprint,
+            |_, branch| match branch {
+                Ok(Branch { outcome, line, response, next, renaming, observed }) => {
+                    let mut target = Row::from_slice(row);
+                    if next.is_none_or(|next| packing.encode(&next.0, state, &mut target)) {
+                        branches.push(Branch {
+                            outcome,
+                            line,
+                            response,
+                            next: Some(target),
+                            renaming,
+                            observed,
+                        });
+                    } else {
+                        (out.misfit, is_repeatable) = (true, false);
+                    }
+                }
+                Err(fault) if fault.kind == FaultKind::Assumption => {}
+                Err(fault) => {
+                    out.faults.push((Some(described()), fault));
+                    is_repeatable = false;
+                }
+            },
+        );
+        self.footprint.finish_step();
+        merge_branches(&mut self.branches);
+        let count = self.branches.len();
+        self.emit_branches(*operation, described, row, out);
+        if is_repeatable {
+            let writes_nothing = self.footprint.written.iter().all(|&word| word == 0);
+            self.remember(tree, row, |this| match count {
+                0 => Some(NO_TRANSITION),
+                1 if writes_nothing && this.labels.is_none() => Some(ONE_LOOP),
+                _ => packing.memo.store(&this.record),
+            });
+        }
+    }
+
+    /// Moves the branches into `out`, and leaves their record in `self.record`.
+    fn emit_branches(
+        &mut self,
+        operation: OperationId,
+        call: impl Fn() -> Call,
+        row: &[u64],
+        out: &mut Successors,
+    ) {
+        let (written, reported) =
+            (&self.footprint.written, &mut self.reported[operation.0 as usize]);
+        self.record.clear();
+        self.record.push(self.branches.len() as u64);
+        self.record.extend(written.iter().map(|word| !word));
+        for Branch { outcome, response, next, renaming, .. } in self.branches.drain(..) {
+            let target = next.as_deref().unwrap_or(row);
+            debug_assert!(
+                (0..row.len()).all(|at| (row[at] ^ target[at]) & !written[at] == 0),
+                "the evaluator did not report a write"
+            );
+            if !reported.contains(&outcome) {
+                reported.push(outcome.clone());
+                out.outcomes.push((operation, outcome.clone()));
+            }
+            let label = self
+                .labels
+                .map(|labels| labels.intern(&Label { call: call(), outcome, response, renaming }));
+            out.labels.extend(label);
+            out.rows.extend_from_slice(target);
+            self.record.push(label.unwrap_or(0).into());
+            self.record.extend(target.iter().zip(written).map(|(word, written)| word & written));
+        }
+    }
+
+    #[inline(always)]
+    fn test_row(&mut self, row: &[u64], predicate: Predicate) -> Result<bool, Box<Fault>> {
+        let ContractPacking { questions, memo, .. } = self.packing;
+        for conjunct in questions.conjuncts_of(predicate) {
+            match memo.find(questions.conjunct_tree(conjunct), row) {
+                TRUE => {}
+                UNKNOWN if self.evaluate_conjunct(conjunct, row)? => {}
+                _ => return Ok(false),
+            }
+        }
+        Ok(true)
+    }
+
+    #[inline(never)]
+    fn evaluate_conjunct(&mut self, conjunct: usize, row: &[u64]) -> Result<bool, Box<Fault>> {
+        let ContractPacking { contract, questions, .. } = self.packing;
+        let (expr, predicate) = &questions.conjuncts[conjunct];
+        self.prepare(row);
+        let arguments = contract.predicate(*predicate).1;
+        let holds = contract.program.test(expr, &self.state, arguments, &mut self.footprint)?;
+        self.remember(questions.conjunct_tree(conjunct), row, |_| {
+            Some(if holds { TRUE } else { FALSE })
+        });
+        Ok(holds)
+    }
+
+    /// Gets ready to evaluate something on `row`.
+    fn prepare(&mut self, row: &[u64]) {
+        self.footprint.clear();
+        if self.row.is_empty() {
+            (self.row, self.state) = (row.to_vec(), self.packing.unpack(row).0.into_vec());
+        } else if self.row != row {
+            for ((at, layout), value) in self.packing.variables().iter().zip(&mut self.state) {
+                layout.update(value, &self.row, row, *at);
+            }
+            self.row.copy_from_slice(row);
+        }
+    }
+
+    /// Files the answer of the evaluation that just ended, unless its tree seldom hits.
+    fn remember(&mut self, tree: usize, row: &[u64], answer: impl FnOnce(&Self) -> Option<u32>) {
+        let Some(misses) = self.misses.get_mut(tree) else { return };
+        *misses = misses.wrapping_add(1);
+        let seldom_hits = *misses > PATIENCE && u64::from(*misses) > self.expansions / 8 * 7;
+        // Now and then it is added to anyway, so that it can recover.
+        if seldom_hits && !misses.is_multiple_of(8) {
+            return;
+        }
+        let memo = &self.packing.memo;
+        answer(self).and_then(|answer| memo.insert(tree, row, &self.footprint, answer));
+        self.needs_tidying |= memo.is_crowded();
+    }
+}
+
+impl Expander for ContractExpander<'_> {
+    fn expand(&mut self, row: &[u64], out: &mut Successors) {
+        self.expansions += 1;
+        match *row {
+            [word] => self.expand_row(&[word], out),
+            [first, second] => self.expand_row(&[first, second], out),
+            _ => self.expand_row(row, out),
+        }
+    }
+
+    fn test(&mut self, row: &[u64], predicate: Predicate) -> Result<bool, Box<Fault>> {
+        match *row {
+            [word] => self.test_row(&[word], predicate),
+            _ => self.test_row(row, predicate),
+        }
+    }
+
+    fn needs_tidying(&self) -> bool {
+        self.needs_tidying
+    }
+}

@@ -1,0 +1,154 @@
+//! Which bits of a row an evaluation read and wrote.
+
+use std::ops::Range;
+
+use super::bits;
+use super::layout::{Form, Layout};
+use crate::lang::eval::Watch;
+use crate::lang::value::Value;
+
+pub struct Footprint<'a> {
+    state: &'a Layout,
+    pub read: Vec<u64>,
+    /// The same bits as runs, in the order first read.
+    pub runs: Vec<Range<usize>>,
+    /// What any branch wrote, even one that came to nothing.
+    pub written: Vec<u64>,
+    branches: usize,
+}
+
+/// A layout, and the bit at which it starts.
+type Place<'a> = Option<(&'a Layout, usize)>;
+
+impl<'a> Footprint<'a> {
+    pub fn new(state: &'a Layout, words: usize) -> Self {
+        let (read, written) = (vec![0; words], vec![0; words]);
+        Footprint { state, read, runs: Vec::new(), written, branches: 0 }
+    }
+
+    pub fn clear(&mut self) {
+        self.read.fill(0);
+        self.written.fill(0);
+        self.runs.clear();
+        self.branches = 0;
+    }
+
+    /// Ends a step. If it branched, what it wrote counts as read: one branch may keep what another
+    /// overwrites, and whether the two then differ depends on what was there.
+    pub fn finish_step(&mut self) {
+        if self.branches > 1 {
+            let written = std::mem::take(&mut self.written);
+            for at in bits::ones(0..written.len() * 64, |word| written[word]) {
+                self.read_run(at..at + 1);
+            }
+            self.written = written;
+        }
+    }
+
+    #[inline]
+    fn read_run(&mut self, run: Range<usize>) {
+        let mut is_new = false;
+        for (word, mask) in bits::masks(run.clone()) {
+            is_new |= mask & !self.read[word] != 0;
+            self.read[word] |= mask;
+        }
+        match self.runs.last_mut() {
+            _ if !is_new => {}
+            Some(last) if last.end == run.start => last.end = run.end,
+            _ => self.runs.push(run),
+        }
+    }
+
+    #[inline]
+    fn write_run(&mut self, run: Range<usize>) {
+        bits::masks(run).for_each(|(word, mask)| self.written[word] |= mask);
+    }
+
+    /// A part of what is not taken apart stands for all of it, and changing it depends on the rest.
+    fn inside_whole(&mut self, place: Place<'a>) -> Place<'a> {
+        self.read(place);
+        place
+    }
+}
+
+impl<'a> Watch for Footprint<'a> {
+    type Place = Place<'a>;
+    const NOWHERE: Place<'a> = None;
+
+    fn start_branch(&mut self) {
+        self.branches += 1;
+    }
+
+    #[inline]
+    fn variable(&mut self, index: usize) -> Place<'a> {
+        self.field(Some((self.state, 0)), index)
+    }
+
+    #[inline]
+    fn field(&mut self, of: Place<'a>, index: usize) -> Place<'a> {
+        let (layout, at) = of?;
+        let Form::Record(fields) = &layout.form else { return self.inside_whole(of) };
+        let (offset, field) = &fields[index];
+        Some((field, at + offset))
+    }
+
+    #[inline]
+    fn entry(&mut self, of: Place<'a>, key: &Value) -> Place<'a> {
+        let (layout, at) = of?;
+        let Form::Table(table) = &layout.form else { return self.inside_whole(of) };
+        let index = table.position(key)?;
+        self.read_run(at + index..at + index + table.presence.min(1));
+        Some((&table.entry, table.entry_at(at, index)))
+    }
+
+    #[inline]
+    fn element(&mut self, of: Place<'a>, index: usize) -> Place<'a> {
+        let (layout, at) = of?;
+        let Form::List(list) = &layout.form else { return self.inside_whole(of) };
+        (index < list.capacity).then(|| (&*list.element, list.element_at(at, index)))
+    }
+
+    #[inline]
+    fn read_shape(&mut self, place: Place<'a>) {
+        let Some((layout, at)) = place else { return };
+        let width = match &layout.form {
+            Form::List(list) => list.length.width,
+            Form::Table(table) => table.presence,
+            _ => layout.bits,
+        };
+        self.read_run(at..at + width);
+    }
+
+    #[inline]
+    fn read(&mut self, place: Place<'a>) {
+        if let Some((layout, at)) = place {
+            self.read_run(at..at + layout.bits);
+        }
+    }
+
+    fn write(&mut self, place: Place<'a>) {
+        if let Some((layout, at)) = place {
+            self.write_run(at..at + layout.bits);
+        }
+    }
+
+    fn write_entry(&mut self, of: Place<'a>, key: &Value) {
+        let Some((Layout { form: Form::Table(table), .. }, at)) = of else {
+            self.read(of);
+            return self.write(of);
+        };
+        if let Some(index) = table.position(key) {
+            self.write_run(at + index..at + index + table.presence.min(1));
+            self.write(Some((&table.entry, table.entry_at(at, index))));
+        }
+    }
+
+    fn push(&mut self, list: Place<'a>, index: usize) {
+        self.read_shape(list);
+        if let Some((Layout { form: Form::List(list), .. }, at)) = list {
+            self.write_run(at..at + list.length.width);
+        }
+        let element = self.element(list, index);
+        self.write(element);
+    }
+}

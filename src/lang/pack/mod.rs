@@ -1,0 +1,96 @@
+//! A contract's states as short rows, and a memo in front of its evaluator.
+//!
+//! Most steps read a few bits of the state, so the evaluator runs once for each combination of
+//! them, and the rest of the search is table lookups. Nothing here gives a contract meaning.
+
+mod bits;
+mod codec;
+mod conjuncts;
+mod dictionary;
+mod expander;
+mod footprint;
+mod layout;
+mod memo;
+mod questions;
+mod repack;
+
+use std::sync::Arc;
+
+use self::layout::{Form, Layout};
+use self::memo::Memo;
+use self::questions::Questions;
+use super::Contract;
+use super::value::{State, Value};
+use crate::model::packing::{Expander, LabelTable, Packing, Repack};
+
+pub(super) struct ContractPacking<'c> {
+    contract: &'c Contract,
+    /// A record of the state variables.
+    layout: Arc<Layout>,
+    questions: Questions,
+    memo: Memo,
+}
+
+impl<'c> ContractPacking<'c> {
+    pub(super) fn new(contract: &'c Contract) -> Self {
+        let layout = Layout::of_fields(contract.program.variables.iter().map(|v| &v.ty));
+        let questions = Questions::new(contract, &layout);
+        let memo = Memo::new(questions.trees_wanted());
+        ContractPacking { contract, layout: Arc::new(layout), questions, memo }
+    }
+
+    /// Each variable's offset and layout.
+    fn variables(&self) -> &[(usize, Layout)] {
+        if let Form::Record(variables) = &self.layout.form { variables } else { &[] }
+    }
+
+    /// Writes `state` into a row that holds `old`, or zeros if that is empty.
+    fn encode(&self, state: &[Value], old: &[Value], row: &mut [u64]) -> bool {
+        let mut variables = self.variables().iter().zip(state).enumerate();
+        let fits = variables.all(|(index, ((at, layout), value))| {
+            layout.encode(value, old.get(index), row, *at).is_some()
+        });
+        if !fits {
+            self.variables().iter().zip(state).for_each(|((_, layout), value)| layout.note(value));
+        }
+        fits
+    }
+}
+
+impl Packing<State> for ContractPacking<'_> {
+    fn bits(&self) -> usize {
+        self.layout.bits
+    }
+
+    fn pack(&self, state: &State, row: &mut [u64]) -> bool {
+        self.encode(&state.0, &[], row)
+    }
+
+    fn unpack(&self, row: &[u64]) -> State {
+        State(self.variables().iter().map(|(at, layout)| layout.decode(row, *at)).collect())
+    }
+
+    fn widen(&mut self) -> Repack {
+        let widened = Arc::new(self.layout.widened());
+        let old = std::mem::replace(&mut self.layout, widened);
+        self.questions.split_predicates(self.contract, &self.layout);
+        self.memo = Memo::new(self.questions.trees_wanted());
+        repack::between(old, self.layout.clone())
+    }
+
+    fn tidy(&mut self) {
+        if self.questions.has_outgrown(self.memo.roots()) {
+            self.memo = Memo::new(self.questions.trees_wanted());
+        } else if self.memo.is_crowded() {
+            self.memo.make_room();
+        }
+    }
+
+    fn has_bound(&self) -> bool {
+        self.questions.has_bound
+    }
+
+    fn expander<'a>(&'a self, labels: Option<&'a LabelTable>) -> Box<dyn Expander + 'a> {
+        Box::new(expander::ContractExpander::new(self, labels))
+    }
+}
