@@ -1,15 +1,18 @@
 //! `statewalk coverage`.
 
+use std::cell::OnceCell;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use super::generate::judge_graph;
-use super::{CliError, Context};
+use super::{CliError, Context, page};
 use crate::coverage::{Coverage, UncreditedKind};
 use crate::graph::StateGraph;
 use crate::limits::Verdict;
 use crate::model::{Model, Signature};
 use crate::report::coverage::{self as report, Measured, Problem, WithVerdict};
+use crate::report::html::Page;
+use crate::report::style::counted;
 use crate::trace::{self, Item, Nesting, Scenario};
 
 #[derive(clap::Args)]
@@ -27,6 +30,8 @@ pub(super) struct Args {
     /// The most gaps of each kind to list [default: 5, or 1000 with --json]
     #[arg(long, value_name = "N")]
     gaps: Option<usize>,
+    #[command(flatten)]
+    page: page::Flags,
 }
 
 fn percent(text: &str) -> Result<f64, String> {
@@ -57,7 +62,31 @@ pub(super) fn run<M: Model>(
     // Figures that a limit left incomplete can neither meet the bar nor miss it.
     let is_under = verdict == Verdict::Holds && !measured.shortfalls().is_empty();
     let verdict = if is_under { Verdict::Violated } else { verdict };
-    context.print(|| report::text(&measured), || WithVerdict { verdict, result: &measured })?;
+    let shown = OnceCell::new();
+    let wrote = args.page.write(context, || {
+        let summary =
+            shown.get_or_init(|| coverage.summary_with_gaps(Page::<M>::MOST_GAPS_OF_A_KIND));
+        let (scenarios, calls) =
+            (counted(summary.scenarios, "scenario"), counted(summary.calls, "call"));
+        let headline = format!("The coverage of {scenarios}, with {calls}.");
+        let mut page = Page::new(model, "coverage", verdict, &headline, &context.limits);
+        page.add_graph(&graph, summary);
+        measured
+            .shortfalls()
+            .iter()
+            .for_each(|line| page.add_finding(Verdict::Violated, line, "", None));
+        measured
+            .problems
+            .iter()
+            .for_each(|it| page.add_finding(it.verdict, "credited in part", &it.message, None));
+        page.add_gaps(summary);
+        page.add_scenarios(&page::first_scenarios(&args.files), summary.scenarios);
+        page
+    })?;
+    context.print(
+        || report::text(&measured) + &wrote,
+        || WithVerdict { verdict, result: &measured },
+    )?;
     Ok(verdict)
 }
 

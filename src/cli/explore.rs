@@ -9,6 +9,7 @@ use bytesize::ByteSize;
 
 use super::check::{COUNTEREXAMPLES, remark_on_speed, save_counterexamples};
 use super::generate::write_suite;
+use super::page::{REPORT, first_scenarios};
 use super::{CliError, Context};
 use crate::check::check_graph;
 use crate::coverage::Summary;
@@ -16,6 +17,7 @@ use crate::generate::{self, Generator};
 use crate::graph::StateGraph;
 use crate::limits::Verdict;
 use crate::model::Model;
+use crate::report::html::Page;
 use crate::report::{self, style::count, style::counted};
 
 /// The size of a short step in a suite, from which to guess how many fit in a file.
@@ -57,6 +59,17 @@ pub(super) fn run<M: Model>(
     })?;
     let suite = files.write_suite(model, &graph)?;
     files.write_coverage(&suite.coverage)?;
+    let headline = report::check::conclusion(&report);
+    let page = Page::new(model, "explore", report.verdict(), &headline, &context.limits);
+    let mut page = page.within(files.cap / 4);
+    page.add_graph(&graph, &suite.coverage);
+    page.add_properties(&report);
+    page.add_gaps(&suite.coverage);
+    page.add_scenarios(
+        &first_scenarios(&[files.folder.join("scenarios.json")]),
+        suite.coverage.scenarios,
+    );
+    files.write_page(&page.render())?;
     let saved = save_counterexamples(model, &report, &files.folder.join(COUNTEREXAMPLES), context);
 
     let signature = model.signature();
@@ -133,6 +146,16 @@ impl Files<'_> {
         let remark =
             format!("with {} of {}. For all:\n  {whole}", count(listed), counted(all, "gap"));
         self.list("coverage.json", if listed < all { &remark } else { "" });
+        Ok(())
+    }
+
+    fn write_page(&mut self, page: &str) -> Result<(), CliError> {
+        let refusal = "The report does not fit in --max-file-size.";
+        let fits = page.len() as u64 <= self.cap;
+        // The refusal takes the place of any older report, which would mislead.
+        let text = if fits { page } else { refusal };
+        self.context.write_file(&self.folder.join(REPORT), |out| out.write_all(text.as_bytes()))?;
+        self.list(REPORT, if fits { "" } else { "with nothing in it; raise --max-file-size." });
         Ok(())
     }
 

@@ -1,11 +1,13 @@
 //! `statewalk graph`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
+use super::coverage::add_file;
 use super::{CliError, Context};
 use crate::check::check_graph;
+use crate::coverage::{Coverage, Reach};
 use crate::graph::{Lens, Picture, PictureError, StateGraph, StateId, Topology};
 use crate::limits::{Limits, Verdict};
 use crate::model::{Expression, Model};
@@ -30,6 +32,9 @@ pub(super) struct Args {
     /// How many steps near is, in either direction
     #[arg(long, value_name = "N", default_value_t = 1, requires = "around")]
     radius: u32,
+    /// Colour what these suites, scenarios or traces cover
+    #[arg(long, value_name = "FILE", num_args = 1..)]
+    coverage: Vec<PathBuf>,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -64,8 +69,18 @@ pub(super) fn run<M: Model>(
     });
     let around =
         args.around.as_deref().map(|place| centre(model, &graph, place, context)).transpose()?;
-    let mut lens =
-        Lens { view, around: around.map(|centre| (centre, args.radius)), ..Lens::default() };
+    let covered =
+        (!args.coverage.is_empty()).then(|| cover(model, &graph, &args.coverage, context));
+    let (summary, least) = covered
+        .transpose()?
+        .map(|(coverage, verdict)| (coverage.summary_with_gaps(0), verdict))
+        .unzip();
+    let mut lens = Lens {
+        coverage: summary.as_ref().map(|summary| summary as _),
+        view,
+        around: around.map(|centre| (centre, args.radius)),
+        ..Lens::default()
+    };
     let is_whole = lens.view.is_none() && lens.around.is_none() && lens.coverage.is_none();
     if let Format::Svg = format {
         lens.most_nodes = Picture::MOST_SVG_NODES;
@@ -89,14 +104,14 @@ pub(super) fn run<M: Model>(
             .and_then(|picture| picture.to_svg())
             .map(|svg| context.write_file(&path, |out| out.write_all(svg.as_bytes()))),
     };
-    let (wrote, least) = match written {
+    let (wrote, drawn) = match written {
         Ok(written) => written.map(|()| (format!("Wrote {}", path.display()), Verdict::Holds))?,
         Err(error @ PictureError::Stopped(_)) => {
             (format!("Wrote nothing: {error}."), Verdict::Inconclusive)
         }
         Err(error) => return Err(refusal(&error, &graph)),
     };
-    let verdict = report.verdict().max(least);
+    let verdict = report.verdict().max(drawn).max(least.unwrap_or(Verdict::Holds));
     let signature = model.signature();
     context.print(
         || format!("{}\n{wrote}\n", report::check::text(signature, &report)),
@@ -117,6 +132,25 @@ fn compile<'m, M: Model>(
     model.expression(source).map_err(|message| CliError::new(format!("in {flag}: {message}")))
 }
 
+/// What some files cover, and the worst verdict on a trace in them.
+fn cover<'g, M: Model>(
+    model: &'g M,
+    graph: &'g StateGraph<M::State>,
+    files: &[PathBuf],
+    context: &Context,
+) -> Result<(Coverage<'g>, Verdict), CliError> {
+    let (mut coverage, mut problems) =
+        (Coverage::new(model, graph).with_limits(&context.limits), Vec::new());
+    for path in files {
+        add_file(&mut coverage, model.signature(), path, &mut problems, context)?;
+    }
+    problems.iter().for_each(|problem| context.remark(&problem.message));
+    Ok((
+        coverage,
+        problems.iter().map(|problem| problem.verdict).fold(Verdict::Holds, Verdict::max),
+    ))
+}
+
 /// The states that `--around` names.
 fn centre<M: Model>(
     model: &M,
@@ -126,6 +160,9 @@ fn centre<M: Model>(
 ) -> Result<Vec<StateId>, CliError> {
     let states: Vec<_> = if let Ok(number) = place.trim_start_matches('#').parse::<usize>() {
         graph.states().nth(number).into_iter().collect()
+    } else if Path::new(place).exists() || place.ends_with(".json") || place.ends_with(".jsonl") {
+        let (coverage, _) = cover(model, graph, &[place.into()], context)?;
+        graph.states().filter(|&id| coverage.state(id) != Reach::Missed).collect()
     } else {
         let condition = compile(model, "--around", place)?;
         let meets = |id: StateId| match condition(&graph.state(id)) {
@@ -135,7 +172,7 @@ fn centre<M: Model>(
         };
         let ids = (0..graph.state_count() as u32).into_par_iter().map(StateId);
         let found: Vec<_> = ids.filter_map(meets).collect();
-        let _ = context;
+
         found
             .into_iter()
             .collect::<Result<_, _>>()

@@ -14,6 +14,7 @@ mod graph;
 mod init;
 
 mod serve;
+mod page;
 mod source;
 mod test;
 mod verify;

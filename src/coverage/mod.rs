@@ -17,7 +17,8 @@ pub use summary::{Count, Gap, GapKind, OperationSummary, OutcomeSummary, Status,
 use crate::graph::{StateGraph, StateId};
 use crate::limits::Limits;
 use crate::model::{Model, OperationId};
-use crate::trace::Scenario;
+use crate::trace::{Entry, Scenario};
+use crate::value::Json;
 use faults::Faults;
 use replay::Reader;
 
@@ -124,6 +125,23 @@ impl<'g> Coverage<'g> {
             _ = self.replay(scenario, false);
         }
         replay::verdict_on_trace(result)
+    }
+
+    /// A state that a run may be in at the start and after each entry, and how many others it may
+    /// be in, for as long as the entries can be followed. This credits nothing.
+    pub fn states_along(&mut self, entries: &[Entry]) -> Vec<(Json, usize)> {
+        let atlas = &mut self.atlas;
+        let (mut belief, mut reader, mut turns) =
+            (Belief::initial(atlas), Reader::default(), Vec::new());
+        let (mut states, mut entries) = (Vec::new(), entries.iter());
+        while !belief.is_empty() {
+            states.push((atlas.value(belief.member(0).spot), belief.members().len() - 1));
+            match entries.next().map(|entry| reader.read(atlas, &belief, entry, &mut turns)) {
+                Some(Ok(())) => belief = belief.after(atlas, &turns, &mut unwatched),
+                _ => break,
+            }
+        }
+        states
     }
 
     /// Follows a scenario's calls, whatever they may answer.

@@ -1,9 +1,11 @@
 //! Coverage as numbers, a table of outcomes, and a list of gaps.
 
+use std::sync::Arc;
+
 use serde::Serialize;
 
 use super::{Coverage, FaultScore, OutcomeId, Reach, Spot};
-use crate::graph::{Extent, Path, StateId};
+use crate::graph::{Covered, Extent, Path, StateId};
 use crate::trace::Step;
 use crate::value::{Json, Text};
 
@@ -39,6 +41,20 @@ pub struct Summary {
     /// The score against planted faults, if any were planted.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub faults: Option<FaultScore>,
+    #[serde(skip)]
+    states_reached: Arc<[Reach]>,
+    #[serde(skip)]
+    transitions_reached: Arc<[Reach]>,
+}
+
+impl Covered for Summary {
+    fn covers_state(&self, id: StateId) -> bool {
+        self.states_reached[id.index()] == Reach::Covered
+    }
+
+    fn covers_transition(&self, index: usize) -> bool {
+        self.transitions_reached[index] == Reach::Covered
+    }
 }
 
 /// How much of something is covered.
@@ -139,6 +155,9 @@ pub struct Gap {
     /// before it have taken up too many.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub steps: Option<Vec<Step>>,
+    /// The same way, in the graph.
+    #[serde(skip)]
+    pub path: Option<Path>,
 }
 
 /// The sorts of [`Gap`].
@@ -226,6 +245,8 @@ impl Coverage<'_> {
             gaps_left_out: all_gaps - gaps.len() as u64,
             gaps,
             faults: self.faults.as_ref().map(|faults| faults.score(atlas)),
+            states_reached: tally.states[..].into(),
+            transitions_reached: tally.edges[..].into(),
         }
     }
 
@@ -257,8 +278,8 @@ impl Coverage<'_> {
         let start =
             path.as_ref().filter(|_| graph.initial().len() > 1).map(|path| Spot::from(path.start));
         let (initial, steps) =
-            (start.map(|spot| atlas.value(spot)), path.map(|path| atlas.steps(&path)));
-        Gap { kind, status: reach.into(), description, state, depth, initial, steps }
+            (start.map(|spot| atlas.value(spot)), path.as_ref().map(|path| atlas.steps(path)));
+        Gap { kind, status: reach.into(), description, state, depth, initial, steps, path }
     }
 }
 

@@ -20,4 +20,5 @@ pub use outlook::Possibility;
 pub use profile::Profile;
 pub use rejection::{Attempt, Cause, Doubt, Placed, Reason, Rejected, Rejection};
 pub use shared::Fact;
+pub(crate) use verify::explain;
 pub use verify::{Covered, Explanation, Judged, covered, verify, verify_file};

@@ -85,14 +85,23 @@ pub fn verify<M: Model>(
     trace: &Scenario,
     limits: &Limits,
 ) -> Result<Explanation, Rejection> {
-    let mut profile = Profile::new(model)?.with_limits(limits);
     let is_concurrent = trace.steps().any(|step| step.start.is_some())
         || trace.entries.iter().any(|entry| entry.steps().len() > 1);
-    let is_detailed = is_concurrent && trace.steps().count() <= MAX_DETAILED;
-    if is_detailed {
-        profile.detail = Detail::States;
+    if is_concurrent && trace.steps().count() <= MAX_DETAILED {
+        return explain(model, trace, limits);
     }
-    Reading::new(profile, is_detailed).all(trace)
+    Reading::new(Profile::new(model)?.with_limits(limits), false).all(trace)
+}
+
+/// As [`verify`], always with the whole order and its states.
+pub(crate) fn explain<M: Model>(
+    model: &M,
+    trace: &Scenario,
+    limits: &Limits,
+) -> Result<Explanation, Rejection> {
+    let mut profile = Profile::new(model)?.with_limits(limits);
+    profile.detail = Detail::States;
+    Reading::new(profile, true).all(trace)
 }
 
 /// Judges each trace in a file while reading it. A step that is not a call of the contract is an

@@ -35,7 +35,7 @@ pub(crate) fn text(signature: &Signature, report: &Report) -> String {
     lines.extend(report.warnings.iter().map(|message| format!("{warning}: {message}")));
     for property in report.properties.iter().filter(|p| p.verdict == Verdict::Violated) {
         lines.push(String::new());
-        describe_violation(signature, property, &mut lines);
+        lines.extend(violation(signature, property, property.witness.as_ref()));
     }
     lines.extend([String::new(), conclusion(report)]);
     lines.into_iter().map(|line| shortened(line) + "\n").collect()
@@ -49,7 +49,7 @@ fn shortened(mut line: String) -> String {
     line
 }
 
-fn title(property: &PropertyResult) -> String {
+pub(super) fn title(property: &PropertyResult) -> String {
     match property.kind {
         Kind::Invariant => format!("invariant {}", property.name),
         Kind::Reachable => format!("reachable {}", property.name),
@@ -59,7 +59,7 @@ fn title(property: &PropertyResult) -> String {
     }
 }
 
-fn conclusion(report: &Report) -> String {
+pub(crate) fn conclusion(report: &Report) -> String {
     let mut text = match (report.verdict(), report.extent) {
         (Verdict::Inconclusive, _) if let Some(walks) = report.walks => {
             let walks = counted(walks, "random walk");
@@ -86,7 +86,12 @@ fn conclusion(report: &Report) -> String {
     text
 }
 
-fn describe_violation(signature: &Signature, property: &PropertyResult, lines: &mut Vec<String>) {
+/// What went wrong, with the steps of `witness`.
+pub(super) fn violation(
+    signature: &Signature,
+    property: &PropertyResult,
+    witness: Option<&Witness>,
+) -> Vec<String> {
     let name = &property.name;
     let headline = match (&property.fault, property.kind) {
         (Some(fault), Kind::Error) => format!("Evaluation error: {}", fault.message),
@@ -100,19 +105,14 @@ fn describe_violation(signature: &Signature, property: &PropertyResult, lines: &
         }
         (None, _) => format!("{name} is false."),
     };
-    lines.push(paint(BAD, headline));
+    let mut lines = vec![paint(BAD, headline)];
     lines.extend(property.fault.iter().flat_map(source_lines));
-    if let Some(witness) = &property.witness {
-        let lasso =
-            if let Some(Unmet::Never(lasso)) = &property.unmet { Some(lasso) } else { None };
-        describe_witness(signature, witness, lasso.map(|lasso| lasso.owed_from), lines);
-        lines.extend(
-            lasso
-                .iter()
-                .flat_map(|lasso| liveness::fairness(signature, lasso))
-                .map(|line| format!("  {line}")),
-        );
+    let lasso = if let Some(Unmet::Never(lasso)) = &property.unmet { Some(lasso) } else { None };
+    if let Some(witness) = witness {
+        describe_witness(signature, witness, lasso.map(|lasso| lasso.owed_from), &mut lines);
     }
+    let fairness = lasso.iter().flat_map(|lasso| liveness::fairness(signature, lasso));
+    lines.extend(fairness.map(|line| format!("  {line}")));
     if !property.explanation.is_empty() {
         lines.push("  where".into());
         let parts = property.explanation.iter();
@@ -120,6 +120,7 @@ fn describe_violation(signature: &Signature, property: &PropertyResult, lines: &
             parts.map(|(source, value)| format!("         {source} = {}", value.readable())),
         );
     }
+    lines
 }
 
 fn source_lines(fault: &Fault) -> Vec<String> {

@@ -115,7 +115,7 @@ fn rows(rows: &[(&str, Count)]) -> String {
 }
 
 /// Rounded down, so that only all of something is 100%.
-fn percent(share: Count) -> String {
+pub(super) fn percent(share: Count) -> String {
     format!("{}%", (share.covered * 1000).checked_div(share.total).unwrap_or(1000) as f64 / 10.0)
 }
 

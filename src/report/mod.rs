@@ -8,6 +8,8 @@ pub(crate) mod check;
 pub(crate) mod coverage;
 
 pub(crate) mod generate;
+pub(crate) mod html;
+
 mod liveness;
 
 pub(crate) mod stats;

@@ -18,12 +18,20 @@ pub(crate) fn paint(style: Style, text: impl Display) -> String {
 
 /// A verdict's word in its colour, padded to `width`.
 pub(crate) fn verdict(verdict: Verdict, width: usize) -> String {
-    let (style, word) = match verdict {
-        Verdict::Holds => (GOOD, "holds"),
-        Verdict::Inconclusive => (UNSURE, "inconclusive"),
-        Verdict::Violated => (BAD, "violated"),
+    let style = match verdict {
+        Verdict::Holds => GOOD,
+        Verdict::Inconclusive => UNSURE,
+        Verdict::Violated => BAD,
     };
-    paint(style, format_args!("{word:width$}"))
+    paint(style, format_args!("{:width$}", word(verdict)))
+}
+
+pub(crate) fn word(verdict: Verdict) -> &'static str {
+    match verdict {
+        Verdict::Holds => "holds",
+        Verdict::Inconclusive => "inconclusive",
+        Verdict::Violated => "violated",
+    }
 }
 
 /// A number with its thousands marked.

@@ -19,18 +19,22 @@ impl Traces<'_> {
         self.each().map(|(_, judged)| judged.verdict()).max().unwrap_or(Verdict::Inconclusive)
     }
 
+    /// What to call one of all the traces in a file.
+    pub fn title(file: &Path, all: &[Judged], index: usize) -> String {
+        match all[index].name.as_str() {
+            "" if all.len() == 1 => file.display().to_string(),
+            "" => format!("{}, trace {}", file.display(), index + 1),
+            name => format!("{}, {}", file.display(), Json::from(name)),
+        }
+    }
+
     pub fn text(&self) -> String {
         let mut lines = Vec::new();
         for (file, all) in &self.0 {
-            for (number, judged) in (1..).zip(all) {
-                let name = match judged.name.as_str() {
-                    "" if all.len() == 1 => String::new(),
-                    "" => format!(", trace {number}"),
-                    name => format!(", {}", Json::from(name)),
-                };
+            for (index, judged) in all.iter().enumerate() {
                 let verdict = style::verdict(judged.verdict(), "inconclusive".len());
                 let steps = counted(judged.steps as u64, "step");
-                lines.push(format!("{verdict}  {}{name} ({steps})", file.display()));
+                lines.push(format!("{verdict}  {} ({steps})", Self::title(file, all, index)));
                 if let Err(rejection) = &judged.result {
                     lines.extend(rejection.to_string().lines().map(|line| format!("  {line}")));
                     lines.push(String::new());

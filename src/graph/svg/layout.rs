@@ -67,7 +67,7 @@ impl Layout {
         // Each arrow is laid out from its earlier box, so that the initial states are at the top.
         let downward = |&(from, to): &(usize, usize)| (from.min(to), from.max(to));
         let options =
-            LayoutOptions { nodesep: 28.0, edgesep: 14.0, ranksep: 44.0, ..Default::default() };
+            LayoutOptions { nodesep: 28.0, edgesep: 14.0, ranksep: 64.0, ..Default::default() };
         let mut layout =
             arrange(boxes, arrows.iter().map(downward).zip(labels.iter().copied()), options);
         for (route, _) in layout.routes.iter_mut().zip(arrows).filter(|(_, (from, to))| from > to) {

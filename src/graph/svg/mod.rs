@@ -171,7 +171,7 @@ impl Box {
         for name in own_loop.iter().flat_map(|link| &link.lines) {
             match notes.last_mut() {
                 Some(line) if line.len() + name.len() <= NOTE_COLUMNS => {
-                    *line += &format!(" {name}")
+                    *line += &format!(", {name}")
                 }
                 Some(_) => notes.push(format!("  {name}")),
                 None => notes.push(format!("↻ {name}")),

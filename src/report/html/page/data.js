@@ -23,6 +23,7 @@
  * @property {number} initial
  * @property {{ call: string, outcome: string, state: number | null }[]} steps
  * @property {number | null} loopFrom
+ * @property {number} skipped How many steps before the first are left out.
  *
  * @typedef {object} TimedCall
  * @property {number} lane
@@ -121,8 +122,8 @@ function stateName(state) {
  */
 function compare(state, before = state) {
   const [now, was] = [state, before].map((side) => new Map(side.rows.map((row) => data.rows[row])));
-  // An empty map has a row of its own, which is no news once the map has entries.
-  const gone = [...was.keys()].filter((path) => !now.has(path) && was.get(path) !== "{}");
+  // An empty collection has a row of its own, which is no news once it has entries.
+  const gone = [...was.keys()].filter((path) => !now.has(path) && !["{}", "[]"].includes(was.get(path) ?? ""));
   return [...now.keys(), ...gone].map((path) => {
     return { path, now: now.get(path), was: was.get(path), changed: now.get(path) !== was.get(path) };
   });

@@ -1,5 +1,5 @@
 data.timelines.forEach(drawTimeline);
-if (data.states.length > 0) {
+if (document.getElementById("explorer")) {
   const browser = new Browser();
   if (data.walks.length > 0) new Stepper(browser);
 }

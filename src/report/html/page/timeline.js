@@ -53,7 +53,8 @@ function drawTimeline({ title, note, lanes, calls }) {
 
   let reached = 0;
   const points = ordered.map((call) => {
-    reached = Math.min(x(call.end) - 2, Math.max(reached + 10, x(call.start) + 16));
+    // A lost call can take effect at any later time.
+    reached = Math.min(call.lost ? Infinity : x(call.end) - 2, Math.max(reached + 10, x(call.start) + 16));
     return [reached, call.lane * LANE + 10];
   });
   const [width, height] = [Math.max(0, ...calls.map((call) => x(call.end))) + 16, lanes.length * LANE];

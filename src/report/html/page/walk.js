@@ -39,12 +39,12 @@ class Stepper {
   open(index) {
     this.walk = data.walks[index];
     this.menu.value = `${index}`;
-    const { steps, loopFrom, note } = this.walk;
+    const { steps, loopFrom, note, skipped } = this.walk;
     const items = steps.map(({ call, outcome }, at) => {
-      const step = button("row", () => this.go(at + 1), html("code", "", `${at + 1}. ${call}`), html("small", "", outcome));
+      const step = button("row", () => this.go(at + 1), html("code", "", `${skipped + at + 1}. ${call}`), html("small", "", outcome));
       return html("li", loopFrom !== null && at >= loopFrom ? "loop" : "", step);
     });
-    byId("walk-steps").replaceChildren(html("li", "", button("row", () => this.go(0), "Start")), ...items);
+    byId("walk-steps").replaceChildren(html("li", "", button("row", () => this.go(0), skipped > 0 ? `After ${grouped(skipped)} steps, which are left out` : "Start")), ...items);
     byId("walk-note").textContent = note;
     this.go(0);
   }

@@ -1,0 +1,377 @@
+//! `report.html`: one file, which needs no network.
+
+mod data;
+mod history;
+mod sheet;
+
+use anstream::adapter::strip_str;
+use data::{Gatherer, Walk, WalkStep};
+use sheet::{Badge, Finding, Matrix, Sheet, Tile};
+
+use super::style::{count, counted};
+use crate::check::{PropertyResult, Report, Unmet, Witness};
+use crate::coverage::{Coverage, Gap, GapKind, Status, Summary};
+use crate::graph::{Extent, StateGraph};
+use crate::limits::{Limits, Verdict};
+use crate::model::Model;
+use crate::trace::{Entry, Scenario, Step};
+use crate::value::Json;
+
+/// About how many bytes of data a page holds. The graph's first states may take two fifths.
+const ROOM: usize = 1_500_000;
+const MOST_STATES: usize = 2000;
+const MOST_FINDINGS: usize = 200;
+
+const MOST_STEPS: usize = 300;
+const MOST_LETTERS: usize = 400;
+const MOST_DETAIL_LETTERS: usize = 4000;
+
+/// A report that is being put together. What is added first has the first claim on its room.
+pub(crate) struct Page<'a, M: Model> {
+    sheet: Sheet,
+    states: Gatherer<'a, M>,
+    limits: &'a Limits,
+    room: usize,
+    /// How many of the states are simply the graph's first.
+    first_states: usize,
+    findings_left_out: u64,
+    walks_left_out: u64,
+}
+
+impl<'a, M: Model> Page<'a, M> {
+    pub const MOST_GAPS_OF_A_KIND: usize = 15;
+
+    pub fn new(
+        model: &'a M,
+        command: &'static str,
+        verdict: Verdict,
+        headline: &str,
+        limits: &'a Limits,
+    ) -> Self {
+        let (contract, headline) = (model.signature().name.to_string(), plain(headline));
+        let sheet =
+            Sheet { contract, command, verdict: verdict.into(), headline, ..Sheet::default() };
+        let states = Gatherer::new(model);
+        Page {
+            sheet,
+            states,
+            limits,
+            room: ROOM,
+            first_states: 0,
+            findings_left_out: 0,
+            walks_left_out: 0,
+        }
+    }
+
+    /// Keeps the data to about this many bytes, if that is less than usual.
+    pub fn within(self, bytes: u64) -> Self {
+        Page { room: bytes.min(ROOM as u64) as usize, ..self }
+    }
+
+    /// Shows the graph and what is covered of it. This comes before anything that has states.
+    pub fn add_graph(&mut self, graph: &'a StateGraph<'a, M::State>, coverage: &'a Summary) {
+        self.states.graph = Some(graph);
+        self.states.coverage = Some(coverage);
+        self.states.data.total = graph.state_count();
+        for id in graph.states().take(MOST_STATES) {
+            if self.states.bytes < self.room / 5 * 2 {
+                self.first_states = self.states.state(graph, id) + 1;
+            }
+        }
+        let (states, transitions) = (graph.state_count() as u64, graph.transition_count() as u64);
+        let size = format!("{}, {}", counted(states, "state"), counted(transitions, "transition"));
+        let detail = match graph.extent() {
+            Extent::Complete => size,
+            Extent::Bounded => size + "; steps past a bound were cut",
+            Extent::Stopped => size + "; more were not explored",
+        };
+        self.sheet.tiles.extend([
+            Tile { name: "Extent", figure: graph.extent().to_string(), meter: None, detail },
+            Tile::of_share("States covered", coverage.states),
+            Tile::of_share("Transitions covered", coverage.transitions),
+            Tile::of_share("Outcomes covered", coverage.outcomes),
+        ]);
+        self.sheet.tiles.extend(
+            coverage
+                .faults
+                .iter()
+                .map(|score| Tile::of_share("Planted faults caught", score.all.into())),
+        );
+        self.sheet.matrix = Matrix::of(coverage);
+    }
+
+    pub fn add_tile(&mut self, name: &'static str, figure: u64, detail: String) {
+        self.sheet.tiles.push(Tile { name, figure: count(figure), meter: None, detail });
+    }
+
+    /// Lists a result, with the walk that shows it, if there is one.
+    pub fn add_finding(&mut self, verdict: Verdict, name: &str, detail: &str, walk: Option<usize>) {
+        self.add_badged(verdict.into(), name, detail, walk);
+    }
+
+    /// Lists something that is no verdict.
+    pub fn add_remark(&mut self, word: &str, text: &str) {
+        self.add_badged(Badge::new(None, word), text, "", None);
+    }
+
+    fn add_badged(&mut self, badge: Badge, name: &str, detail: &str, walk: Option<usize>) {
+        if self.sheet.findings.len() == MOST_FINDINGS {
+            self.findings_left_out += 1;
+        } else {
+            self.sheet.findings.push(Finding {
+                badge,
+                name: clipped(name),
+                detail: plain(detail),
+                walk,
+            });
+        }
+    }
+
+    /// Says that the page lacks something.
+    pub fn leave_out(&mut self, what: String) {
+        self.sheet.left_out.push(what);
+    }
+
+    pub fn add_properties(&mut self, report: &Report) {
+        let mut properties: Vec<_> = report.properties.iter().collect();
+        properties.sort_by_key(|property| std::cmp::Reverse(property.verdict));
+        properties.into_iter().for_each(|property| self.add_property(property));
+        report.warnings.iter().for_each(|warning| self.add_remark("warning", warning));
+    }
+
+    fn add_property(&mut self, property: &PropertyResult) {
+        let title = super::check::title(property);
+        let (group, detail) = match property.verdict {
+            Verdict::Violated => (
+                "Counterexamples",
+                super::check::violation(self.states.model.signature(), property, None).join("\n"),
+            ),
+            _ => ("Ways to goals", super::liveness::doubt(property).unwrap_or_default()),
+        };
+        let walk = property.witness.as_ref().and_then(|witness| {
+            let note = match (&property.unmet, witness.loop_from) {
+                (Some(Unmet::Never(lasso)), Some(from)) => {
+                    let rest = if from == witness.steps.len() {
+                        "Nothing has to happen after the last step"
+                    } else {
+                        "The marked steps repeat for ever"
+                    };
+                    format!(
+                        "After {}, {}. {rest}.",
+                        counted(lasso.owed_from as u64, "step"),
+                        super::liveness::OWED
+                    )
+                }
+                _ => plain(&detail),
+            };
+            self.add_witness(group, &title, note, witness)
+        });
+        self.add_finding(property.verdict, &title, &detail, walk);
+    }
+
+    /// Lists the nearest gaps of each kind.
+    pub fn add_gaps(&mut self, summary: &Summary) {
+        let kinds = summary.gaps.chunk_by(|a, b| a.kind == b.kind);
+        kinds
+            .flat_map(|gaps| gaps.iter().take(Self::MOST_GAPS_OF_A_KIND))
+            .for_each(|gap| self.add_gap(gap));
+        let more = (summary.gaps.len() - self.sheet.gaps.len()) as u64 + summary.gaps_left_out;
+        if more > 0 {
+            self.leave_out(format!(
+                "{}. `statewalk coverage --gaps N` lists more.",
+                counted(more, "gap")
+            ));
+        }
+    }
+
+    fn add_gap(&mut self, gap: &Gap) {
+        let path = gap.path.as_ref().filter(|path| path.edges.len() <= MOST_STEPS);
+        let witness = self
+            .states
+            .graph
+            .zip(path)
+            .map(|(graph, path)| Witness::of_path(self.states.model, graph, path));
+        let walk = witness.and_then(|witness| {
+            self.add_witness("Ways to gaps", &gap.description, String::new(), &witness)
+        });
+        let way: Vec<_> = gap.steps.iter().flatten().map(Step::readable).collect();
+        let detail = if way.is_empty() {
+            format!("{} from the start", counted(gap.depth.into(), "step"))
+        } else {
+            way.join(" → ")
+        };
+        let kind = match gap.kind {
+            GapKind::Outcome => "outcome",
+            GapKind::State => "state",
+            GapKind::Transition => "transition",
+        };
+        let badge = match gap.status {
+            Status::Possible => {
+                Badge::new(Some(Verdict::Inconclusive), format!("{kind}, on some branches"))
+            }
+            _ => Badge::new(Some(Verdict::Violated), kind),
+        };
+        self.sheet.gaps.push(Finding {
+            badge,
+            name: clipped(&gap.description),
+            detail: plain(&detail),
+            walk,
+        });
+    }
+
+    /// Adds some of `total` scenarios or traces, to step through.
+    pub fn add_scenarios(&mut self, scenarios: &[Scenario], total: u64) {
+        let Some(graph) = self.states.graph else { return };
+        let mut follower = None;
+        for (number, scenario) in (1..).zip(scenarios) {
+            let title = format!("{number}. {}", scenario.name);
+            if scenario.steps().any(|step| step.reply.is_some()) {
+                self.add_trace(&title, scenario, None);
+                continue;
+            }
+            let follower = follower.get_or_insert_with(|| Coverage::new(self.states.model, graph));
+            let states =
+                follower.states_along(&scenario.entries[..scenario.entries.len().min(MOST_STEPS)]);
+            let Some(((initial, _), later)) = states.split_first() else { continue };
+            let steps = scenario.entries.iter().zip(later).map(|(entry, (state, others))| {
+                let calls: Vec<_> = entry.steps().iter().map(Step::readable).collect();
+                (calls.join(" ‖ "), expectation(entry, *others), Some(state))
+            });
+            let more = scenario.entries.len() + 1 - states.len();
+            let note = if more > 0 {
+                format!("Left out: its last {}.", counted(more as u64, "step"))
+            } else {
+                String::new()
+            };
+            self.add_walk("Scenarios", &title, note, initial, steps.collect(), None);
+        }
+        if let more @ 1.. = total.saturating_sub(scenarios.len() as u64) {
+            self.leave_out(format!(
+                "The steps of {} of the {}.",
+                count(more),
+                counted(total, "scenario")
+            ));
+        }
+    }
+
+    fn add_witness(
+        &mut self,
+        group: &'static str,
+        title: &str,
+        note: String,
+        witness: &Witness,
+    ) -> Option<usize> {
+        let signature = self.states.model.signature();
+        let steps = witness.steps.iter().map(|step| {
+            let is_action = signature.operation(step.call.operation).is_action;
+            let outcome = step
+                .outcome
+                .as_deref()
+                .map_or("fails", |outcome| if is_action { "action" } else { outcome });
+            (signature.describe(&step.call), outcome.to_owned(), Some(&step.state))
+        });
+        self.add_walk(group, title, note, &witness.initial, steps.collect(), witness.loop_from)
+    }
+
+    /// Each step is a call, its outcome, and the state after it. A long walk keeps its end.
+    fn add_walk(
+        &mut self,
+        group: &'static str,
+        title: &str,
+        note: String,
+        initial: &Json,
+        steps: Vec<(String, String, Option<&Json>)>,
+        loop_from: Option<usize>,
+    ) -> Option<usize> {
+        if self.states.bytes > self.room {
+            self.walks_left_out += 1;
+            return None;
+        }
+        // From the end, so that it is the start that is lost when room runs out.
+        let mut kept = Vec::new();
+        for (call, outcome, state) in steps.iter().rev().take(MOST_STEPS) {
+            let (call, outcome) = (clipped(call), clipped(outcome));
+            self.states.bytes += call.len() + outcome.len() + 40;
+            kept.push(WalkStep {
+                call,
+                outcome,
+                state: state.map(|state| self.states.value(state)),
+            });
+            if self.states.bytes > self.room {
+                break;
+            }
+        }
+        kept.reverse();
+        let skipped = steps.len() - kept.len();
+        let initial = self
+            .states
+            .value(steps[..skipped].iter().rev().find_map(|step| step.2).unwrap_or(initial));
+        let loop_from = loop_from.map(|from| from.saturating_sub(skipped));
+        let walks = &mut self.states.data.walks;
+        walks.push(Walk {
+            group,
+            title: clipped(title),
+            note,
+            initial,
+            steps: kept,
+            loop_from,
+            skipped,
+        });
+        Some(walks.len() - 1)
+    }
+
+    pub fn render(mut self) -> String {
+        self.states.add_successors(self.first_states, self.room);
+        let (kept, total) = (self.states.graph_states() as u64, self.states.data.total as u64);
+        if kept < total {
+            self.leave_out(format!(
+                "{} of the {}. It has the first {}, and others on or beside the paths that it shows. `statewalk graph --around` draws any other part.",
+                count(total - kept), counted(total, "state"), count(self.first_states as u64),
+            ));
+        }
+        for (number, noun) in
+            [(self.findings_left_out, "more result"), (self.walks_left_out, "more path")]
+        {
+            self.sheet.left_out.extend(
+                (number > 0).then(|| format!("{}, for lack of room.", counted(number, noun))),
+            );
+        }
+        let data = &self.states.data;
+        self.sheet.has_states = total > 0 || !data.walks.is_empty();
+        (self.sheet.has_walks, self.sheet.has_timelines) =
+            (!data.walks.is_empty(), !data.timelines.is_empty());
+        Sheet { data: self.states.finish(), ..self.sheet }.to_string()
+    }
+}
+
+/// What a scenario's entry may answer, and how many other states than the one shown may follow.
+fn expectation(entry: &Entry, others: usize) -> String {
+    let outcomes = entry.steps().iter().map(|step| {
+        step.expect.iter().map(|it| it.outcome.as_str()).collect::<indexmap::IndexSet<_>>()
+    });
+    let outcomes: Vec<_> = outcomes
+        .filter(|names| !names.is_empty())
+        .map(|names| Vec::from_iter(names).join(" or "))
+        .collect();
+    let doubt = if others > 0 {
+        format!(" (one of {} possible states)", others + 1)
+    } else {
+        String::new()
+    };
+    outcomes.join(" ‖ ") + &doubt
+}
+
+fn clipped(text: &str) -> String {
+    clipped_to(MOST_LETTERS, text)
+}
+
+/// Text that was styled for a terminal, without the styles.
+fn plain(text: &str) -> String {
+    clipped_to(MOST_DETAIL_LETTERS, &strip_str(text).to_string())
+}
+
+fn clipped_to(letters: usize, text: &str) -> String {
+    text.char_indices()
+        .nth(letters)
+        .map_or_else(|| text.into(), |(end, _)| format!("{}…", &text[..end]))
+}
