@@ -1,6 +1,5 @@
 //! `statewalk coverage`.
 
-use std::cell::OnceCell;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
@@ -11,8 +10,7 @@ use crate::graph::StateGraph;
 use crate::limits::Verdict;
 use crate::model::{Model, Signature};
 use crate::report::coverage::{self as report, Measured, Problem, WithVerdict};
-use crate::report::html::Page;
-use crate::report::style::counted;
+use crate::report::html;
 use crate::trace::{self, Item, Nesting, Scenario};
 
 #[derive(clap::Args)]
@@ -62,26 +60,17 @@ pub(super) fn run<M: Model>(
     // Figures that a limit left incomplete can neither meet the bar nor miss it.
     let is_under = verdict == Verdict::Holds && !measured.shortfalls().is_empty();
     let verdict = if is_under { Verdict::Violated } else { verdict };
-    let shown = OnceCell::new();
-    let wrote = args.page.write(context, || {
-        let summary =
-            shown.get_or_init(|| coverage.summary_with_gaps(Page::<M>::MOST_GAPS_OF_A_KIND));
-        let (scenarios, calls) =
-            (counted(summary.scenarios, "scenario"), counted(summary.calls, "call"));
-        let headline = format!("The coverage of {scenarios}, with {calls}.");
-        let mut page = Page::new(model, "coverage", verdict, &headline, &context.limits);
-        page.add_graph(&graph, summary);
-        measured
-            .shortfalls()
-            .iter()
-            .for_each(|line| page.add_finding(Verdict::Violated, line, "", None));
-        measured
-            .problems
-            .iter()
-            .for_each(|it| page.add_finding(it.verdict, "credited in part", &it.message, None));
-        page.add_gaps(summary);
-        page.add_scenarios(&page::first_scenarios(&args.files), summary.scenarios);
-        page
+    let wrote = args.page.write(context, context.out_dir().join(page::REPORT), || {
+        let summary = coverage.summary_with_gaps(html::GAPS_OF_A_KIND);
+        let scenarios = page::first_scenarios(&args.files);
+        html::of_coverage(
+            model,
+            &graph,
+            &summary,
+            (&measured, verdict),
+            &scenarios,
+            &context.limits,
+        )
     })?;
     context.print(
         || report::text(&measured) + &wrote,

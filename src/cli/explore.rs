@@ -17,7 +17,7 @@ use crate::generate::{self, Generator};
 use crate::graph::StateGraph;
 use crate::limits::Verdict;
 use crate::model::Model;
-use crate::report::html::Page;
+use crate::report::html;
 use crate::report::{self, style::count, style::counted};
 
 /// The size of a short step in a suite, from which to guess how many fit in a file.
@@ -59,17 +59,17 @@ pub(super) fn run<M: Model>(
     })?;
     let suite = files.write_suite(model, &graph)?;
     files.write_coverage(&suite.coverage)?;
-    let headline = report::check::conclusion(&report);
-    let page = Page::new(model, "explore", report.verdict(), &headline, &context.limits);
-    let mut page = page.within(files.cap / 4);
-    page.add_graph(&graph, &suite.coverage);
-    page.add_properties(&report);
-    page.add_gaps(&suite.coverage);
-    page.add_scenarios(
-        &first_scenarios(&[files.folder.join("scenarios.json")]),
-        suite.coverage.scenarios,
+    let scenarios = first_scenarios(&[files.folder.join("scenarios.json")]);
+    let page = html::of_explore(
+        model,
+        &graph,
+        &report,
+        &suite.coverage,
+        &scenarios,
+        files.cap,
+        &context.limits,
     );
-    files.write_page(&page.render())?;
+    files.write_page(&page)?;
     let saved = save_counterexamples(model, &report, &files.folder.join(COUNTEREXAMPLES), context);
 
     let signature = model.signature();

@@ -8,20 +8,21 @@ mod completions;
 mod context;
 mod coverage;
 mod error;
+mod examples;
 mod explore;
 mod generate;
 mod graph;
 mod init;
 
-mod serve;
 mod page;
+mod serve;
 mod source;
 mod test;
 mod verify;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::context::{Context, Shared};
 use self::error::CliError;
@@ -39,23 +40,37 @@ use crate::model::Model;
 /// ```
 pub fn main<M: Model>(model: M) -> ExitCode {
     let mut model = Some(model);
-    run(Cli::<BuiltIn>::parse(), &mut |_| model.take().ok_or_else(|| CliError::new("no model")))
+    run(Cli::<BuiltIn>::from_args(), &mut |_| model.take().ok_or_else(|| CliError::new("no model")))
 }
 
 /// Runs the command line on contract files. This is the `statewalk` binary.
 pub fn main_for_files() -> ExitCode {
-    run(Cli::<ContractFile>::parse(), &mut ContractFile::load)
+    run(Cli::<ContractFile>::from_args(), &mut ContractFile::load)
 }
 
 /// Explores every state of a contract, checks its properties, and tests real systems against it.
 #[derive(Parser)]
-#[command(name = "statewalk", version, after_help = EXIT_CODES)]
+#[command(name = "statewalk", version, after_help = format!("{FIRST_STEPS}\n\n{EXIT_CODES}"))]
 struct Cli<S: Source> {
     #[command(subcommand)]
     command: Command<S>,
     #[command(flatten)]
     shared: Shared,
 }
+
+impl<S: Source> Cli<S> {
+    fn described() -> clap::Command {
+        examples::add(Self::command(), "", S::EXAMPLE)
+    }
+
+    fn from_args() -> Self {
+        Self::from_arg_matches(&Self::described().get_matches())
+            .unwrap_or_else(|error| error.exit())
+    }
+}
+
+const FIRST_STEPS: &str = "\
+New here? Run `statewalk init DIR`. Each command's --help ends with examples.";
 
 const EXIT_CODES: &str = "\
 Exit codes: 0 passed; 1 a violation; 2 bad input; 3 inconclusive, as a limit stopped the work.";

@@ -4,15 +4,14 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use super::{CliError, Context};
-use crate::model::Model;
-use crate::report::html::Page;
+
 use crate::trace::{self, Item, Nesting, Scenario};
 
 pub(super) const REPORT: &str = "report.html";
 /// How many scenarios a page lets its reader step through.
 const SCENARIOS: usize = 20;
 /// No more than this many steps are read again for a page.
-pub(super) const MOST_STEPS: usize = 20_000;
+const MOST_STEPS: usize = 20_000;
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -28,16 +27,17 @@ pub(super) struct Flags {
 impl Flags {
     /// Writes the page if it is wanted, and returns the line that says so.
     /// A page that was not asked for is no reason to withhold a verdict.
-    pub(super) fn write<'a, M: Model + 'a>(
+    pub(super) fn write(
         &self,
         context: &Context,
-        page: impl FnOnce() -> Page<'a, M>,
+        by_default: PathBuf,
+        page: impl FnOnce() -> String,
     ) -> Result<String, CliError> {
         if self.no_report {
             return Ok(String::new());
         }
-        let path = self.report.clone().unwrap_or_else(|| context.out_dir().join(REPORT));
-        match context.write_file(&path, |out| out.write_all(page().render().as_bytes())) {
+        let path = self.report.clone().unwrap_or(by_default);
+        match context.write_file(&path, |out| out.write_all(page().as_bytes())) {
             Ok(()) => Ok(format!("\nWrote {}", path.display())),
             Err(error) if self.report.is_some() => Err(error),
             Err(error) => {

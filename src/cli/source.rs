@@ -9,6 +9,9 @@ use crate::model::Model;
 
 /// The arguments that name a model.
 pub(super) trait Source: clap::Args {
+    /// What names a model in an example, after a space.
+    const EXAMPLE: &str;
+
     /// The name of the model's folder under `out/`, and the words that name it in a command.
     fn names(&self, contract: &str) -> (String, Vec<String>);
 }
@@ -35,6 +38,8 @@ fn assignment(text: &str) -> Result<(String, String), &'static str> {
 }
 
 impl Source for ContractFile {
+    const EXAMPLE: &str = " bank.contract";
+
     fn names(&self, _contract: &str) -> (String, Vec<String>) {
         let stem = self.model.file_stem().unwrap_or_default().to_string_lossy();
         let sets =
@@ -48,6 +53,8 @@ impl Source for ContractFile {
 pub(super) struct BuiltIn {}
 
 impl Source for BuiltIn {
+    const EXAMPLE: &str = "";
+
     fn names(&self, contract: &str) -> (String, Vec<String>) {
         (contract.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "-"), Vec::new())
     }

@@ -6,10 +6,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::context::duration;
-use super::{CliError, Context, generate};
+use super::{CliError, Context, generate, page};
 use crate::generate::Goal;
 use crate::limits::Verdict;
 use crate::model::{Model, Signature};
+use crate::report::html;
 use crate::report::style::{count, counted};
 use crate::report::test::{Saved, Tests};
 use crate::run::{self, Cause, Failure, Launch, Options, Progress, Shard, Soak, Work};
@@ -66,6 +67,8 @@ pub(super) struct Args {
     /// Stop once this many scenarios have failed
     #[arg(long, value_name = "N", default_value = "100")]
     max_failures: NonZeroUsize,
+    #[command(flatten)]
+    page: page::Flags,
 }
 
 fn up_to(most: i64) -> clap::builder::RangedI64ValueParser<u16> {
@@ -90,7 +93,8 @@ pub(super) fn run<M: Model>(
         driver => driver?,
     };
     output.clear()?;
-    let report = run::test(model, driver.as_mut(), &args.options(work, &output, context))?;
+    let (report, graph) =
+        run::test_with_graph(model, driver.as_mut(), &args.options(work, &output, context))?;
     drop(driver);
 
     let saved = (1..).zip(&report.failures).map(|(number, failure)| {
@@ -100,7 +104,12 @@ pub(super) fn run<M: Model>(
     });
     let tests =
         Tests { signature, report: &report, saved: saved.collect::<Result<_, CliError>>()? };
-    context.print(|| tests.text(), || tests.json())?;
+    let path = output.folder.join(format!("{}{}", output.prefix, page::REPORT));
+    let wrote = args.page.write(context, path, || {
+        let traces = page::first_scenarios(&report.traces);
+        html::of_test(model, &graph, &tests, &traces, &context.limits)
+    })?;
+    context.print(|| tests.text() + &wrote, || tests.json())?;
     args.junit
         .iter()
         .try_for_each(|path| context.write_file(path, |out| tests.write_junit(out)))?;

@@ -20,5 +20,6 @@ pub use outlook::Possibility;
 pub use profile::Profile;
 pub use rejection::{Attempt, Cause, Doubt, Placed, Reason, Rejected, Rejection};
 pub use shared::Fact;
+#[cfg(feature = "cli")]
 pub(crate) use verify::explain;
 pub use verify::{Covered, Explanation, Judged, covered, verify, verify_file};

@@ -59,7 +59,7 @@ pub(super) fn title(property: &PropertyResult) -> String {
     }
 }
 
-pub(crate) fn conclusion(report: &Report) -> String {
+pub(super) fn conclusion(report: &Report) -> String {
     let mut text = match (report.verdict(), report.extent) {
         (Verdict::Inconclusive, _) if let Some(walks) = report.walks => {
             let walks = counted(walks, "random walk");

@@ -165,6 +165,6 @@ impl Tests<'_> {
     }
 }
 
-fn details(failure: &Failure, saved: &Saved) -> String {
+pub(super) fn details(failure: &Failure, saved: &Saved) -> String {
     format!("{failure}\nreplay: {}", saved.replay)
 }

@@ -30,5 +30,7 @@ pub use in_process::InProcess;
 pub use options::{Options, Progress, Setup, Shard, Soak, Work};
 pub use report::{Cause, Error, Failure, Report, Status, Tested};
 pub use suite::test;
+#[cfg(feature = "cli")]
+pub(crate) use suite::test_with_graph;
 #[cfg(feature = "http")]
 pub use wire::{Launch, Transcript, call_once, connect, kill_children};

@@ -40,6 +40,15 @@ pub fn test<M: Model>(
     driver: &mut dyn Driver,
     options: &Options,
 ) -> Result<Report, Error> {
+    test_with_graph(model, driver, options).map(|(report, _)| report)
+}
+
+/// As [`test`], with the graph that the report's coverage is of.
+pub(crate) fn test_with_graph<'m, M: Model>(
+    model: &'m M,
+    driver: &mut dyn Driver,
+    options: &Options,
+) -> Result<(Report, StateGraph<'m, M::State>), Error> {
     let given = match &options.work {
         Work::Given(scenarios) => scenarios.as_slice(),
         _ => &[],
@@ -78,7 +87,8 @@ pub fn test<M: Model>(
         (Err(error), _) if runner.tally.failed > 0 => runner.notes.push(error.to_string()),
         (Err(error), _) => return Err(error),
     }
-    Ok(runner.finish(broken_contract))
+    let report = runner.finish(broken_contract);
+    Ok((report, graph))
 }
 
 fn exploration(options: &Options) -> explore::Options {

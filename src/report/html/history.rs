@@ -24,7 +24,7 @@ struct Span {
 
 impl<M: Model> Page<'_, M> {
     /// Shows a trace, whose `judgement` may be known already. Gives its walk, if it has one.
-    pub fn add_trace(
+    pub(super) fn add_trace(
         &mut self,
         title: &str,
         trace: &Scenario,

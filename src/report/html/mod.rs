@@ -1,10 +1,12 @@
 //! `report.html`: one file, which needs no network.
 
+mod commands;
 mod data;
 mod history;
 mod sheet;
 
 use anstream::adapter::strip_str;
+pub(crate) use commands::{of_coverage, of_explore, of_test, of_verify};
 use data::{Gatherer, Walk, WalkStep};
 use sheet::{Badge, Finding, Matrix, Sheet, Tile};
 
@@ -22,12 +24,13 @@ const ROOM: usize = 1_500_000;
 const MOST_STATES: usize = 2000;
 const MOST_FINDINGS: usize = 200;
 
+pub(crate) const GAPS_OF_A_KIND: usize = 15;
 const MOST_STEPS: usize = 300;
 const MOST_LETTERS: usize = 400;
 const MOST_DETAIL_LETTERS: usize = 4000;
 
 /// A report that is being put together. What is added first has the first claim on its room.
-pub(crate) struct Page<'a, M: Model> {
+struct Page<'a, M: Model> {
     sheet: Sheet,
     states: Gatherer<'a, M>,
     limits: &'a Limits,
@@ -39,9 +42,7 @@ pub(crate) struct Page<'a, M: Model> {
 }
 
 impl<'a, M: Model> Page<'a, M> {
-    pub const MOST_GAPS_OF_A_KIND: usize = 15;
-
-    pub fn new(
+    fn new(
         model: &'a M,
         command: &'static str,
         verdict: Verdict,
@@ -64,12 +65,12 @@ impl<'a, M: Model> Page<'a, M> {
     }
 
     /// Keeps the data to about this many bytes, if that is less than usual.
-    pub fn within(self, bytes: u64) -> Self {
+    fn within(self, bytes: u64) -> Self {
         Page { room: bytes.min(ROOM as u64) as usize, ..self }
     }
 
     /// Shows the graph and what is covered of it. This comes before anything that has states.
-    pub fn add_graph(&mut self, graph: &'a StateGraph<'a, M::State>, coverage: &'a Summary) {
+    fn add_graph(&mut self, graph: &'a StateGraph<'a, M::State>, coverage: &'a Summary) {
         self.states.graph = Some(graph);
         self.states.coverage = Some(coverage);
         self.states.data.total = graph.state_count();
@@ -100,17 +101,22 @@ impl<'a, M: Model> Page<'a, M> {
         self.sheet.matrix = Matrix::of(coverage);
     }
 
-    pub fn add_tile(&mut self, name: &'static str, figure: u64, detail: String) {
-        self.sheet.tiles.push(Tile { name, figure: count(figure), meter: None, detail });
+    fn add_tile(&mut self, name: &'static str, figure: u64) {
+        self.sheet.tiles.push(Tile {
+            name,
+            figure: count(figure),
+            meter: None,
+            detail: String::new(),
+        });
     }
 
     /// Lists a result, with the walk that shows it, if there is one.
-    pub fn add_finding(&mut self, verdict: Verdict, name: &str, detail: &str, walk: Option<usize>) {
+    fn add_finding(&mut self, verdict: Verdict, name: &str, detail: &str, walk: Option<usize>) {
         self.add_badged(verdict.into(), name, detail, walk);
     }
 
     /// Lists something that is no verdict.
-    pub fn add_remark(&mut self, word: &str, text: &str) {
+    fn add_remark(&mut self, word: &str, text: &str) {
         self.add_badged(Badge::new(None, word), text, "", None);
     }
 
@@ -128,11 +134,11 @@ impl<'a, M: Model> Page<'a, M> {
     }
 
     /// Says that the page lacks something.
-    pub fn leave_out(&mut self, what: String) {
+    fn leave_out(&mut self, what: String) {
         self.sheet.left_out.push(what);
     }
 
-    pub fn add_properties(&mut self, report: &Report) {
+    fn add_properties(&mut self, report: &Report) {
         let mut properties: Vec<_> = report.properties.iter().collect();
         properties.sort_by_key(|property| std::cmp::Reverse(property.verdict));
         properties.into_iter().for_each(|property| self.add_property(property));
@@ -170,11 +176,9 @@ impl<'a, M: Model> Page<'a, M> {
     }
 
     /// Lists the nearest gaps of each kind.
-    pub fn add_gaps(&mut self, summary: &Summary) {
+    fn add_gaps(&mut self, summary: &Summary) {
         let kinds = summary.gaps.chunk_by(|a, b| a.kind == b.kind);
-        kinds
-            .flat_map(|gaps| gaps.iter().take(Self::MOST_GAPS_OF_A_KIND))
-            .for_each(|gap| self.add_gap(gap));
+        kinds.flat_map(|gaps| gaps.iter().take(GAPS_OF_A_KIND)).for_each(|gap| self.add_gap(gap));
         let more = (summary.gaps.len() - self.sheet.gaps.len()) as u64 + summary.gaps_left_out;
         if more > 0 {
             self.leave_out(format!(
@@ -220,7 +224,7 @@ impl<'a, M: Model> Page<'a, M> {
     }
 
     /// Adds some of `total` scenarios or traces, to step through.
-    pub fn add_scenarios(&mut self, scenarios: &[Scenario], total: u64) {
+    fn add_scenarios(&mut self, scenarios: &[Scenario], total: u64) {
         let Some(graph) = self.states.graph else { return };
         let mut follower = None;
         for (number, scenario) in (1..).zip(scenarios) {
@@ -320,7 +324,7 @@ impl<'a, M: Model> Page<'a, M> {
         Some(walks.len() - 1)
     }
 
-    pub fn render(mut self) -> String {
+    fn render(mut self) -> String {
         self.states.add_successors(self.first_states, self.room);
         let (kept, total) = (self.states.graph_states() as u64, self.states.data.total as u64);
         if kept < total {
