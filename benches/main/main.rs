@@ -1,0 +1,26 @@
+//! The benchmarks. `cargo bench` prints a Markdown table for each; `cargo bench -- NAME...` picks.
+
+mod explore;
+
+mod support;
+
+const BENCHMARKS: &[(&str, fn())] = &[
+    ("peers", explore::against_peers),
+    ("contracts", explore::ordinary_contracts),
+    ("export", explore::export),
+];
+
+fn main() {
+    let names: Vec<_> = std::env::args().skip(1).filter(|name| !name.starts_with('-')).collect();
+    let known: Vec<_> = BENCHMARKS.iter().map(|(name, _)| *name).collect();
+    if let Some(name) = names.iter().find(|name| !known.contains(&name.as_str())) {
+        eprintln!("There is no benchmark `{name}`. There are: {}.", known.join(", "));
+        std::process::exit(2);
+    }
+    for (name, run) in BENCHMARKS {
+        if names.is_empty() || names.iter().any(|wanted| wanted == name) {
+            println!("\n## {name}\n");
+            run();
+        }
+    }
+}
