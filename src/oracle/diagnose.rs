@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 
 use super::event::{Event, Request};
-use super::rejection::{Attempt, Cause, Doubt, Reason, Rejected, Rejection, with_reply};
+use super::rejection::{Attempt, Cause, Doubt, Reason, Rejected, Rejection};
 use super::rules::{Effect, Listener, Rules, World};
 use super::search::{Detail, Search, Status};
 use crate::model::{FaultKind, Model};
@@ -118,7 +118,7 @@ fn attempt<M: Model>(rules: &Rules<M>, world: &World<M::State>, event: &Event) -
     });
     let call = match &event.request {
         Request::Report(state) => format!("{} reports {}", event.step.readable(), state.brief()),
-        _ => with_reply(&event.step),
+        _ => event.step.with_reply(),
     };
     Attempt { step: Some(event.index), call, state: Json::Null, reasons }
 }

@@ -6,7 +6,7 @@ use std::ops::{Deref, DerefMut};
 use crate::limits::{Stop, Verdict};
 use crate::model::Fault;
 use crate::pattern::Mismatch;
-use crate::trace::{Reply, Step};
+use crate::trace::Step;
 use crate::value::{Json, Text};
 
 /// How much of an order, and how many of its remaining calls, a message spells out.
@@ -217,15 +217,6 @@ impl fmt::Display for Rejection {
 
 fn numbered(step: Option<usize>) -> String {
     step.map_or("action".into(), |index| format!("step {}", index + 1))
-}
-
-/// A call and its reply, as people read them.
-pub(super) fn with_reply(step: &Step) -> String {
-    match &step.reply {
-        Some(Reply::Response(response)) => format!("{} -> {}", step.readable(), response.brief()),
-        Some(Reply::Lost) => format!("{} -> lost", step.readable()),
-        None => step.readable(),
-    }
 }
 
 impl fmt::Display for Doubt {

@@ -9,8 +9,7 @@ use crate::check;
 use crate::coverage::Summary;
 use crate::limits::Verdict;
 use crate::oracle::Rejection;
-use crate::trace::{Entry, Reply, Scenario, Step};
-use crate::value::Json;
+use crate::trace::{Entry, Scenario, Step};
 
 /// How many of a failure's last entries a message lists.
 const LISTED: usize = 15;
@@ -188,7 +187,9 @@ impl Failure {
 impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let is_same_poll = |a: &Entry, b: &Entry| match (a, b) {
-            (Entry::Step(a), Entry::Step(b)) => repeats_poll(a, b) && line(a) == line(b),
+            (Entry::Step(a), Entry::Step(b)) => {
+                repeats_poll(a, b) && a.with_reply() == b.with_reply()
+            }
             _ => false,
         };
         let runs: Vec<&[Entry]> = self.trace.entries.chunk_by(is_same_poll).collect();
@@ -206,7 +207,7 @@ impl fmt::Display for Failure {
                     _ if index + 1 == steps.len() => "└ ",
                     _ => "│ ",
                 };
-                write!(f, "{:>3}. {bracket}{}", number + index + 1, line(step))?;
+                write!(f, "{:>3}. {bracket}{}", number + index + 1, step.with_reply())?;
                 if run.len() > 1 {
                     write!(f, ", {} times", run.len())?;
                 }
@@ -230,21 +231,6 @@ pub(super) fn repeats_poll(step: &Step, next: &Step) -> bool {
     !step.poll_until.is_empty()
         && (&step.poll_until, &step.operation, &step.request)
             == (&next.poll_until, &next.operation, &next.request)
-}
-
-/// A call and its reply. Headers would crowd out the rest, and a mismatch in one is spelled out.
-fn line(step: &Step) -> String {
-    let reply = match (&step.reply, step.drop) {
-        (Some(Reply::Response(Json::Object(fields))), _) if fields.get("status").is_some() => {
-            let rest = fields.iter().filter(|(name, _)| name != "headers");
-            Json::Object(rest.cloned().collect()).brief()
-        }
-        (Some(Reply::Response(response)), _) => response.brief(),
-        (_, Some(crate::trace::Dropped::Request)) => "request dropped".into(),
-        (_, Some(crate::trace::Dropped::Response)) => "response dropped".into(),
-        (_, None) => "no response".into(),
-    };
-    format!("{} -> {reply}", step.readable())
 }
 
 /// A name from a file, with nothing in it that a terminal would obey.

@@ -15,7 +15,7 @@ use crate::trace::{Dropped, Entry, Scenario, Step};
 /// How often a scenario with a race is run, unless the options say.
 const RACE_REPEATS: usize = 10;
 /// How often a scenario is begun while it keeps being cut short.
-const ATTEMPTS: usize = 3;
+const ATTEMPTS: usize = 6;
 /// The waits for lost calls to land, before each new attempt at a scenario that they may have hit.
 const SETTLING: [Duration; 3] =
     [Duration::from_millis(200), Duration::from_secs(1), Duration::from_secs(4)];
@@ -28,6 +28,8 @@ pub(super) struct Run {
     pub trace: Vec<Entry>,
     /// Never [`Halt::Error`].
     pub halt: Option<Halt>,
+    /// The calls that led to the fixture, before `trace`.
+    approach: Vec<Entry>,
     /// The labels of the fixture's tokens.
     pub given: Bindings,
     /// Whether it ended on the way to the fixture. Then `trace` is of that way.
@@ -106,7 +108,9 @@ impl<'t, M: Model> Rig<'t, M> {
             let run = self.run_undisturbed(&scenario.name, play)?;
             (passes, misses) = match run.halt {
                 None => (passes + 1, 0),
-                Some(Halt::Barred(_) | Halt::Undecided(_)) => (passes, misses + 1),
+                Some(Halt::Barred(_)) => (passes, misses + 1),
+                // This has cost several timeouts already.
+                Some(Halt::Undecided(_)) => (passes, misses + ATTEMPTS / 2),
                 Some(_) => (passes, ATTEMPTS),
             };
             runs.push(run);
@@ -156,10 +160,12 @@ impl<'t, M: Model> Rig<'t, M> {
         let mut verdict = Verdict::Violated;
         // The latest ghosts are the likeliest, and a few are far quicker to try than all.
         for count in [1, 4, run.ghosts.len()] {
-            let Ok(profile) = self.profile(run.is_in_setup) else { break };
+            let Ok(profile) = self.profile(run.is_in_setup || !run.approach.is_empty()) else {
+                break;
+            };
             let mut profile = profile.with_limits(&within(&self.limits, EXPLAINING_TIME));
             let ghosts = run.ghosts.iter().rev().take(count).map(std::slice::from_ref);
-            let mut all = ghosts.chain(run.trace.iter().map(Entry::steps));
+            let mut all = ghosts.chain(run.approach.iter().chain(&run.trace).map(Entry::steps));
             match all.try_for_each(|steps| profile.allows_concurrent(steps)) {
                 Ok(()) => return Verdict::Holds,
                 Err(rejection) => verdict = rejection.verdict(),
@@ -170,12 +176,12 @@ impl<'t, M: Model> Rig<'t, M> {
 
     /// Resets the system, brings it to the start, and plays.
     pub fn run(&mut self, name: &str, play: &mut Play<M>) -> Result<Run, Error> {
-        let (trace, given, ghosts) = Default::default();
-        let mut run = Run { trace, halt: None, given, is_in_setup: false, ghosts };
+        let (trace, approach, given, ghosts) = Default::default();
+        let mut run = Run { trace, halt: None, approach, given, is_in_setup: false, ghosts };
         run.halt = self.play(name, play, &mut run).err();
         let may_land =
             |step: &&Step| step.response().is_none() && step.drop != Some(Dropped::Request);
-        let lost = run.steps().filter(may_land);
+        let lost = run.approach.iter().flat_map(Entry::steps).chain(run.steps()).filter(may_land);
         self.ghosts
             .extend(lost.map(|it| Step::new(it.operation.clone(), it.request.clone()).lost()));
         match (run.halt, self.limits.expired()) {
@@ -204,7 +210,7 @@ impl<'t, M: Model> Rig<'t, M> {
             (run.trace, run.is_in_setup) = (session.trace, true);
             let label = |(token, value)| (signature.token_to_json(token).to_key(), value);
             run.given = Bindings(arrival?.tokens.into_iter().map(label).collect());
-            run.is_in_setup = false;
+            (run.approach, run.is_in_setup) = (std::mem::take(&mut run.trace), false);
         }
         self.journal.as_mut().map_or(Ok(()), |journal| journal.begin(name))?;
         let mut session = self.session(start, run.given.clone());

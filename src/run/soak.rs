@@ -160,7 +160,7 @@ impl Soaker {
         ends_answered(&session.trace, self.soak.clients)
     }
 
-    /// Calls that the contract allows in any order, and that lead no further out of its bounds.
+    /// Calls that the contract allows in any order, and that mostly keep to its bounds.
     fn choose_round<M: Model>(&mut self, session: &Session<M>, is_in_outage: bool) -> Vec<Step> {
         let model = session.rig.model;
         let Some(at) = self.random.choice(session.profile.possibilities()) else {
@@ -178,7 +178,10 @@ impl Soaker {
                 break;
             }
             let step = tokens::step_of(model, &at, call);
-            let Some(step) = step.filter(|_| stays_in_bounds(model, &at, call)) else { continue };
+            // A bound on a counter would end all writing if it were kept strictly.
+            let mut is_fit =
+                || is_last_resort || self.random.u8(..4) == 0 || is_modest(model, &at, call);
+            let Some(step) = step.filter(|_| is_fit()) else { continue };
             round.push(step);
             if !session.profile.permits(&round) {
                 round.pop();
@@ -206,11 +209,13 @@ fn ends_answered(trace: &[Entry], clients: usize) -> Result<(), Halt> {
     Err(Halt::Undecided(format!("its last {unanswered} calls were lost")))
 }
 
-/// A race can end outside the bounds, so there a call only has to change something or nothing.
-fn stays_in_bounds<M: Model>(model: &M, at: &Possibility<M::State>, call: &Call) -> bool {
-    let is_inside = |state| model.test(state, Predicate::Bound) == Ok(true);
+/// Whether the call ends inside the bounds, or at least makes the state no larger.
+fn is_modest<M: Model>(model: &M, at: &Possibility<M::State>, call: &Call) -> bool {
+    let size = |state| model.state_to_json(state).to_string().len();
+    let is_small =
+        |next| model.test(next, Predicate::Bound) == Ok(true) || size(next) <= size(&at.state);
     let branches = model.step(&at.state, call, None);
-    branches.iter().flatten().all(|branch| branch.next.as_ref().is_none_or(is_inside))
+    branches.iter().flatten().all(|branch| branch.next.as_ref().is_none_or(is_small))
 }
 
 /// All calls, and those that never change anything, if the same calls are allowed in every state

@@ -28,7 +28,7 @@ const MEASURING: (u64, Duration) = (100_000, Duration::from_secs(3));
 const REPLANNED_CALLS: u64 = 2000;
 const REPLANNED_LENGTH: usize = 50;
 /// How many replanned scenarios in a row may cover nothing new.
-const MAX_BARREN: usize = 20;
+const MAX_BARREN: usize = 10;
 /// The time that measuring a soak history's coverage gets.
 const CREDITING_TIME: Duration = Duration::from_secs(5);
 

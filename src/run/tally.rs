@@ -39,6 +39,7 @@ impl Brake {
             }
             Some(Halt::Stopped(_)) => true,
             Some(_) if last.is_in_setup => true,
+            _ if is_undecided && runs.iter().flat_map(Run::steps).all(is_accident) => true,
             _ => self.undecided >= MAX_UNDECIDED,
         }
     }

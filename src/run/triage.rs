@@ -2,6 +2,7 @@
 //!
 //! Failures that look alike as found are taken together, and a few of each lot are shrunk. Two
 //! have one cause if their shrunk cases use the same operations and go wrong in the same place.
+//! A race shows in too many ways for that, so races have one cause if they share an operation.
 
 use std::collections::BTreeSet;
 use std::mem::{Discriminant, discriminant};
@@ -46,13 +47,39 @@ impl Symptom {
             path.split('/').filter(|part| !part.contains(|c: char| c.is_ascii_digit())).collect()
         };
         let place = place.map(|(outcome, path)| (outcome, without_ids(path)));
-        let operations = operations(&trace[trace.len().saturating_sub(1)..]);
+        let (operations, place) = match racers(trace) {
+            Some(racers) => (racers, None),
+            None => (operations(&trace[trace.len().saturating_sub(1)..]), place),
+        };
         Symptom { kind: discriminant(cause), operations, place }
     }
 }
 
 fn operations(entries: &[Entry]) -> BTreeSet<Text> {
     entries.iter().flat_map(Entry::steps).map(|step| step.operation.clone()).collect()
+}
+
+/// The operations of the last race.
+fn racers(entries: &[Entry]) -> Option<BTreeSet<Text>> {
+    let race = entries.iter().rfind(|entry| entry.steps().len() > 1)?;
+    Some(operations(std::slice::from_ref(race)))
+}
+
+fn have_one_cause(a: &Failure, b: &Failure) -> bool {
+    let [one, other] = [a, b].map(|it| Symptom::of(&it.cause, &it.steps.entries));
+    match (racers(&a.steps.entries), racers(&b.steps.entries)) {
+        (Some(ours), Some(theirs)) => one.kind == other.kind && !ours.is_disjoint(&theirs),
+        // A case that could not be shrunk says little beyond its symptom.
+        _ if a.reproduced == 0 || b.reproduced == 0 => one == other,
+        _ => one == other && operations(&a.steps.entries) == operations(&b.steps.entries),
+    }
+}
+
+/// The failures that have one cause, and the scenarios that met them.
+#[derive(Default)]
+struct Group {
+    failures: Vec<Failure>,
+    scenarios: Vec<usize>,
 }
 
 /// One failure for each cause. `failed` has the failing runs, with their indexes in `scenarios`,
@@ -70,40 +97,39 @@ pub(super) fn triage<M: Model>(
     }
     // Each lot's shortest goes first, since time may run out.
     let mut queue = Vec::new();
-    for (lot, mut runs) in lots.into_values().enumerate() {
+    for mut runs in lots.into_values() {
         runs.sort_by_key(|(index, run)| (size(&run.trace), *index));
-        queue.extend(
-            runs.into_iter().enumerate().map(|(rank, (index, run))| (rank, lot, index, run)),
-        );
+        let shortest = runs[0].0;
+        queue.extend(runs.into_iter().enumerate().map(|(rank, run)| (rank, shortest, run)));
     }
-    queue.sort_by_key(|&(rank, lot, ..)| (rank, lot));
+    queue.sort_by_key(|(rank, ..)| *rank);
 
-    let (mut causes, mut cause_of_lot) = (IndexMap::<_, Failure>::new(), Vec::new());
-    for (rank, lot, index, run) in queue {
-        let is_quick = matches!(run.cause(), Some(Cause::Rejected(_)));
-        let number = if rank == 0 || (rank < SHRUNK_PER_SYMPTOM && is_quick && shrinker.can_run()) {
-            let failure = shrinker.shrink(&scenarios[index].name, run);
-            let symptom = Symptom::of(&failure.cause, &failure.trace.entries);
-            // A case that could not be shrunk says little of its cause.
-            let is_shrunk = failure.reproduced > 0;
-            let key = (symptom, is_shrunk.then(|| operations(&failure.steps.entries)));
-            match causes.get_full_mut(&key) {
-                _ if rank > 0 && !is_shrunk => cause_of_lot[lot],
-                Some((number, _, known)) => {
-                    if size(&failure.steps.entries) < size(&known.steps.entries) {
-                        *known = failure;
-                    }
-                    number
-                }
-                None => causes.insert_full(key, failure).0,
-            }
-        } else {
-            cause_of_lot[lot]
+    let mut groups: Vec<Group> = Vec::new();
+    for (rank, shortest, (index, run)) in queue {
+        // A wait is too slow, and a race too unlike its last run, to be worth a second look.
+        let is_plain =
+            matches!(run.cause(), Some(Cause::Rejected(_))) && racers(&run.trace).is_none();
+        let is_due = rank == 0 || (rank < SHRUNK_PER_SYMPTOM && is_plain && shrinker.can_run());
+        let failure = is_due.then(|| shrinker.shrink(&scenarios[index].name, run));
+        let failure = failure.filter(|failure| rank == 0 || failure.reproduced > 0);
+        let is_alike = |group: &mut Group| match &failure {
+            Some(new) => group.failures.iter().any(|old| have_one_cause(old, new)),
+            None => group.scenarios.contains(&shortest),
         };
-        cause_of_lot.extend((rank == 0).then_some(number));
-        scenarios[index].status = Status::Failed(number);
+        let mut joined = Group { scenarios: vec![index], ..Group::default() };
+        for mut group in groups.extract_if(.., is_alike) {
+            joined.failures.append(&mut group.failures);
+            joined.scenarios.append(&mut group.scenarios);
+        }
+        joined.failures.extend(failure);
+        groups.push(joined);
     }
-    let count = |number| scenarios.iter().filter(|it| it.status == Status::Failed(number)).count();
-    let failures = causes.into_values().enumerate();
-    failures.map(|(number, failure)| Failure { occurrences: count(number), ..failure }).collect()
+    groups.sort_by_key(|group| group.scenarios.iter().min().copied());
+    let best = groups.into_iter().enumerate().filter_map(|(number, group)| {
+        group.scenarios.iter().for_each(|&index| scenarios[index].status = Status::Failed(number));
+        let merit = |it: &Failure| (it.reproduced == 0, it.is_flaky(), size(&it.steps.entries));
+        let failure = group.failures.into_iter().min_by_key(merit)?;
+        Some(Failure { occurrences: group.scenarios.len(), ..failure })
+    });
+    best.collect()
 }

@@ -42,6 +42,23 @@ impl Step {
         format!("{}({})", self.operation.escape_debug(), arguments.collect::<Vec<_>>().join(", "))
     }
 
+    /// The call and its reply, as people read them. An HTTP response's headers would crowd out
+    /// the rest, so they are left out.
+    pub fn with_reply(&self) -> String {
+        let reply = match (&self.reply, self.drop) {
+            (None, _) => return self.readable(),
+            (Some(Reply::Response(Json::Object(fields))), _) if fields.get("status").is_some() => {
+                let rest = fields.iter().filter(|(name, _)| name != "headers");
+                Json::Object(rest.cloned().collect()).brief()
+            }
+            (Some(Reply::Response(response)), _) => response.brief(),
+            (Some(Reply::Lost), Some(Dropped::Request)) => "request dropped".into(),
+            (Some(Reply::Lost), Some(Dropped::Response)) => "response dropped".into(),
+            (Some(Reply::Lost), None) => "lost".into(),
+        };
+        format!("{} -> {reply}", self.readable())
+    }
+
     /// Reads a step. Fields that it does not know are left to their owners.
     pub fn from_json(json: Json) -> Result<Step, BadStep> {
         let Json::Object(fields) = json else { return Err(wrong("a step", "an object", &json)) };

@@ -4,7 +4,7 @@ use super::nodes::NONE;
 use super::{Search, Survivor, Via};
 use crate::model::Model;
 use crate::oracle::event::Request;
-use crate::oracle::rejection::{Placed, with_reply};
+use crate::oracle::rejection::Placed;
 use crate::oracle::rules::Effect;
 
 /// How much to say of each place in an order.
@@ -99,7 +99,7 @@ impl<M: Model> Search<'_, '_, M> {
             instant = instant.max(event.map_or(0, |event| event.start));
             let call = match event {
                 Some(_) if detail == Detail::Steps => String::new(),
-                Some(event) => with_reply(&event.step),
+                Some(event) => event.step.with_reply(),
                 None => self.action_into(node),
             };
             let world = self.moves.world(self.nodes.all[node as usize].world);

@@ -1,0 +1,101 @@
+//! Background work: polled to a deadline, and waited for on the way to a fixture.
+
+use std::sync::Mutex;
+use std::time::Duration;
+
+use statewalk::run::{Cause, Setup};
+use statewalk::{Model, json};
+
+use super::*;
+
+fn one_job() -> Contract {
+    model("jobs", &[("Names", r#"["a"]"#)])
+}
+
+/// A job that goes through `stages`, one for each poll, and stays at the last.
+fn worker(stages: &'static [&'static str]) -> InProcess<Mutex<Option<usize>>> {
+    InProcess::new(Mutex::default, |job: &Mutex<Option<usize>>, name, _| {
+        let mut job = job.lock().unwrap();
+        let is_busy = job.is_some_and(|at| matches!(stages[at], "pending" | "running"));
+        let (next, response) = match (name, *job) {
+            ("Submit", None) => (Some(0), json!({ "status": 202 })),
+            ("Poll", None) => (None, json!({ "status": 404 })),
+            ("Poll", Some(at)) => {
+                let at = (at + 1).min(stages.len() - 1);
+                (Some(at), json!({ "status": 200, "body": { "status": stages[at] } }))
+            }
+            ("Forget", _) if !is_busy => (None, json!({ "status": 204 })),
+            (_, same) => (same, json!({ "status": 409 })),
+        };
+        *job = next;
+        response
+    })
+}
+
+const FINISHES: &[&str] = &["pending", "pending", "running", "running", "done"];
+
+fn hasty(options: Options) -> Options {
+    Options { poll_timeout: Duration::from_millis(100), ..options }
+}
+
+fn until(status: &str) -> Options {
+    given(json!([
+        {"operation": "Submit", "request": {"name": "a"}},
+        {"operation": "Poll", "request": {"name": "a"}, "poll_until": [{"body": {"status": status}}]},
+    ]))
+}
+
+#[test]
+fn work_that_finishes_passes() {
+    test(&one_job(), worker(FINISHES), &Options::default()).assert_passed();
+    assert_eq!(test(&one_job(), worker(FINISHES), &until("done")).calls, 5);
+}
+
+#[test]
+fn a_job_that_stays_pending_fails_and_its_trace_replays() {
+    for stages in [&["pending"][..], &["pending", "running"]] {
+        let report = test(&one_job(), worker(stages), &hasty(Options::default()));
+        let failure = only_failure(&report);
+        assert_eq!(operations(failure), ["Submit", "Poll"]);
+        assert!(matches!(failure.cause, Cause::Stuck(_, limit) if limit.as_millis() == 100));
+        let replay = hasty(Work::Given(vec![failure.trace.clone()]).into());
+        assert_eq!(operations(only_failure(&test(&one_job(), worker(stages), &replay))).len(), 2);
+    }
+}
+
+#[test]
+fn a_wait_for_what_the_contract_does_not_promise_is_inconclusive() {
+    assert_inconclusive(&test(&one_job(), worker(FINISHES), &until("failed")), "cannot happen");
+    let source = std::fs::read_to_string("models/jobs.contract").unwrap();
+    let unfair = Contract::parse("jobs", &source.replace("fair action", "action"), &[]).unwrap();
+    let report = test(&unfair, worker(&["pending"]), &hasty(until("done")));
+    assert_inconclusive(&report, "need not happen");
+}
+
+#[test]
+fn a_counterexamples_actions_are_left_to_the_system() {
+    let steps = ["Submit", "Start", "Finish", "Poll"];
+    let steps = steps.map(|name| json!({"operation": name, "request": {"name": "a"}}));
+    let report = test(&one_job(), worker(FINISHES), &given(steps.to_vec().into()));
+    report.assert_passed();
+    assert_eq!(report.calls, 2);
+}
+
+#[test]
+fn a_set_up_waits_until_the_system_is_at_the_fixture() {
+    let mut jobs = one_job();
+    jobs.start_from(jobs.state_from_json(&json!({"jobs": {"a": "done"}})).unwrap());
+    let submit = statewalk::trace::Step::new("Submit", json!({"name": "a"}));
+    let setup =
+        Setup { initial: vec![json!({"jobs": {}})], scenario: Scenario::from_iter([submit]) };
+    let forget = given(json!([{"operation": "Forget", "request": {"name": "a"}}]));
+    let options = Options { setup: Some(setup), ..forget };
+
+    let report = test(&jobs, worker(FINISHES), &options);
+    report.assert_passed();
+    assert_eq!(report.calls, 1);
+    let report = test(&jobs, worker(&["pending", "failed"]), &options);
+    assert_inconclusive(&report, "other branches than those that lead to the fixture");
+    let report = test(&jobs, worker(&["pending", "running", "pending"]), &options);
+    assert!(only_failure(&report).is_in_setup);
+}
