@@ -118,7 +118,11 @@ fn a_flaky_failure_says_how_often_it_comes() {
     let banks = AtomicU32::new(0);
     let make =
         move || Bank::new(banks.fetch_add(1, Relaxed).is_multiple_of(4).then_some(Bug::Overdraft));
-    let options = Options { max_failures: 1, ..Options::default() };
+    let step = |name, amount| json!({"operation": name, "request": {"accountId": "alice", "amount": amount}});
+    let create = json!({"operation": "CreateAccount", "request": {"accountId": "alice"}});
+    let moves =
+        [step("Deposit", 30), step("Withdraw", 10), step("Deposit", 10), step("Withdraw", 50)];
+    let options = given([&[create][..], &moves].concat().into());
     let report = test(&small_bank(), InProcess::new(make, Bank::call), &options);
     let failure = only_failure(&report);
     assert_eq!(operations(failure), ["CreateAccount", "Deposit", "Withdraw"]);
