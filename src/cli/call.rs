@@ -39,7 +39,11 @@ pub(super) fn run<M: Model>(
         .read_request(operation, &request, &mut |_, value| value.clone())
         .map_err(|cause| CliError::new(format!("bad request for `{}`: {cause}", args.operation)))?;
 
-    let launch = Launch { fixture: None, interrupt: context.limits.interrupt.clone() };
+    let fixture = context.start.as_ref().map(|start| start.file.clone());
+    if fixture.is_some() && !target.takes_fixture {
+        return Err(CliError::new("`call --from` needs a target with `fixture = true`"));
+    }
+    let launch = Launch { fixture, interrupt: context.limits.interrupt.clone() };
     let result = run::call_once(&target, &launch, args.reset, &args.operation, &call.request);
     if let (Err(_), Some(stop)) = (&result, context.limits.expired()) {
         context.remark(format_args!("stopped by {stop}"));

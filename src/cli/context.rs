@@ -13,6 +13,7 @@ use bytesize::ByteSize;
 use indicatif::{HumanCount, ProgressBar, ProgressFinish};
 
 use super::CliError;
+use super::start::{self, Start};
 use crate::explore::{Options, Progress};
 use crate::limits::Limits;
 
@@ -22,6 +23,8 @@ pub(super) struct Shared {
     /// Keep only the states that are at most this many steps from the start
     #[arg(long, global = true, value_name = "D")]
     pub depth: Option<u32>,
+    #[command(flatten)]
+    pub start: start::Args,
     /// Search on past the first level with a violation
     #[arg(long, global = true)]
     pub keep_going: bool,
@@ -61,6 +64,8 @@ pub(super) struct Context {
     pub stem: String,
     /// The arguments that named the model.
     pub model_words: Vec<String>,
+    /// The fixture that `--from` named.
+    pub start: Option<Start>,
 }
 
 impl Context {
@@ -74,7 +79,7 @@ impl Context {
         if let Some(threads) = shared.threads {
             rayon::ThreadPoolBuilder::new().num_threads(threads.get().into()).build_global()?;
         }
-        Ok(Context { shared, limits, stem: String::new(), model_words: Vec::new() })
+        Ok(Context { shared, limits, stem: String::new(), model_words: Vec::new(), start: None })
     }
 
     /// The options for a search. Its progress shows on a terminal until they are dropped.
@@ -114,10 +119,13 @@ impl Context {
             true => std::env::args_os().next().unwrap_or_default().to_string_lossy().into_owned(),
             false => "statewalk".into(),
         };
-        let depth = self.shared.depth.map(|depth| format!("--depth={depth}"));
+        let mut flags = self.shared.start.words();
+        flags.extend(self.shared.depth.map(|depth| format!("--depth={depth}")));
         let words = [program.as_str()].into_iter().chain(command.split(' '));
         let words = words.chain(self.model_words.iter().map(String::as_str));
-        shell_words::join(words.chain(arguments.iter().copied()).chain(depth.as_deref()))
+        shell_words::join(
+            words.chain(arguments.iter().copied()).chain(flags.iter().map(String::as_str)),
+        )
     }
 
     /// Prints a command's result to stdout: as JSON with `--json`, and otherwise as styled text.

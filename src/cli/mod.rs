@@ -10,6 +10,7 @@ mod coverage;
 mod error;
 mod examples;
 mod explore;
+mod fixture;
 mod generate;
 mod graph;
 mod init;
@@ -17,6 +18,7 @@ mod init;
 mod page;
 mod serve;
 mod source;
+mod start;
 mod test;
 mod verify;
 
@@ -86,6 +88,10 @@ enum Command<S: Source> {
     /// Write the state graph
     Graph(WithModel<S, graph::Args>),
 
+    /// Save states as fixtures, check them, and find the calls that reach them
+    #[command(subcommand)]
+    Fixture(fixture::Command<S>),
+
     /// Judge recorded traces
     Verify(WithModel<S, verify::Args>),
 
@@ -124,6 +130,12 @@ fn run<S: Source, M: Model>(
             Command::Check(command) => frame.run(command, check::run),
 
             Command::Graph(command) => frame.run(command, graph::run),
+
+            Command::Fixture(command) => match command {
+                fixture::Command::Capture(command) => frame.run(command, fixture::capture),
+                fixture::Command::Check(command) => frame.run(command, fixture::check),
+                fixture::Command::Path(command) => frame.run(command, fixture::path),
+            },
 
             Command::Verify(command) => frame.run(command, verify::run),
 

@@ -10,7 +10,7 @@ use atomic_write_file::AtomicWriteFile;
 
 use super::context::duration;
 use super::{CliError, Context};
-use crate::fixture::{Fixture, Leniency};
+use crate::fixture::Fixture;
 use crate::json;
 use crate::limits::Verdict;
 use crate::model::Model;
@@ -66,11 +66,13 @@ pub(super) fn run<M: Model>(
     let target = Target::load(&args.target, signature)?;
     let router = Router::new(&target, signature)?;
     let from = std::env::var_os(FIXTURE_VARIABLE).filter(|path| !path.is_empty());
+    let from = context.start.as_ref().map(|start| start.file.clone()).or(from.map(PathBuf::from));
+    let leniency = context.shared.start.leniency();
     let mut fake = match from.map(|path| Fixture::find(path, &signature.name)).transpose()? {
         None => Fake::new(model, router, None, context.shared.seed)?,
         Some((file, fixture)) => {
-            Fake::new(model, router, Some((fixture, Leniency::default())), context.shared.seed)
-                .map_err(|refusal| refusal.of(&file))?
+            Fake::new(model, router, Some((fixture, leniency)), context.shared.seed)
+                .map_err(|refusal| super::start::refused([refusal.of(&file)]))?
         }
     };
     let listener = TcpListener::bind((args.host.as_str(), args.port)).map_err(|cause| {

@@ -81,7 +81,8 @@ impl<S: Source, M: Model> Frame<'_, S, M> {
         command: WithModel<S, A>,
         run: impl FnOnce(&M, &A, &Context) -> Result<Verdict, CliError>,
     ) -> Result<Verdict, CliError> {
-        let model = (self.load)(&command.source)?;
+        let mut model = (self.load)(&command.source)?;
+        self.context.start = self.context.shared.start.apply(&mut model)?;
         (self.context.stem, self.context.model_words) =
             command.source.names(&model.signature().name);
         run(&model, &command.args, &self.context)

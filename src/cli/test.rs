@@ -84,7 +84,8 @@ pub(super) fn run<M: Model>(
     let target = Target::load(&args.target, signature)?;
     let work = args.work(signature, context)?;
     let output = Output::new(args, context);
-    let launch = Launch { fixture: None, interrupt: context.limits.interrupt.clone() };
+    let fixture = context.start.as_ref().map(|start| start.file.clone());
+    let launch = Launch { fixture, interrupt: context.limits.interrupt.clone() };
     let mut driver = match run::connect(&target, &launch) {
         Err(error) if context.limits.expired() == Some(crate::Stop::Interrupt) => {
             context.remark(error);
@@ -92,9 +93,11 @@ pub(super) fn run<M: Model>(
         }
         driver => driver?,
     };
+    let start = context.start.as_ref().filter(|_| !driver.starts_from_fixture());
+    let setup = start.map(|start| start.setup(model, context)).transpose()?;
     output.clear()?;
-    let (report, graph) =
-        run::test_with_graph(model, driver.as_mut(), &args.options(work, &output, context))?;
+    let options = Options { setup, ..args.options(work, &output, context) };
+    let (report, graph) = run::test_with_graph(model, driver.as_mut(), &options)?;
     drop(driver);
 
     let saved = (1..).zip(&report.failures).map(|(number, failure)| {

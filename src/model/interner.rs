@@ -25,6 +25,10 @@ impl<T: Eq + Hash + Clone> Interner<T> {
         *self.codes.entry(value.clone()).or_insert_with(|| self.values.push(value) as u32)
     }
 
+    pub(crate) fn try_get(&self, code: u32) -> Option<&T> {
+        self.values.get(code as usize).map(|value| &**value)
+    }
+
     pub(crate) fn get(&self, code: u32) -> &T {
         &self.values[code as usize]
     }

@@ -130,7 +130,7 @@ fn source_lines(fault: &Fault) -> Vec<String> {
     [format!("  at {place}")].into_iter().chain(source).collect()
 }
 
-fn describe_witness(
+pub(super) fn describe_witness(
     signature: &Signature,
     witness: &Witness,
     owed_from: Option<usize>,

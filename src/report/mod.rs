@@ -7,6 +7,9 @@ pub(crate) mod check;
 
 pub(crate) mod coverage;
 
+#[cfg(feature = "cli")]
+pub(crate) mod fixture;
+
 pub(crate) mod generate;
 pub(crate) mod html;
 

@@ -17,6 +17,7 @@ mod data;
 mod expression;
 mod model;
 mod outcome;
+mod pack;
 mod panics;
 mod patterns;
 mod rule;

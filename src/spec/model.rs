@@ -1,9 +1,11 @@
 //! [`Spec`] as a [`Model`].
 
 use super::outcome::Ending;
+use super::pack::SpecPacking;
 use super::rule::AnyRule;
 use super::scene::{self, Effects, Scene};
 use super::{Data, Outcome, Spec, data, panics};
+use crate::model::packing::Packing;
 use crate::model::{
     BadValue, Branch, Branches, Call, Expression, Fault, FaultKind, Model, OperationId, Predicate,
     Signature, Variable,
@@ -40,13 +42,14 @@ impl<S: Data> Spec<S> {
     }
 
     /// What a closure's result comes to, unless it is no branch at all.
-    fn branch(
+    pub(super) fn branch(
         &self,
+        operation: OperationId,
         outcome: Outcome<S>,
         effects: Effects,
         live: &[i32],
-        is_action: bool,
     ) -> Result<Option<Branch<S>>, Fault> {
+        let is_action = self.signature().operation(operation).is_action;
         match outcome.ending {
             Ending::Impossible => Ok(None),
             Ending::Unspecified(location) => Err(Fault {
@@ -66,12 +69,11 @@ impl<S: Data> Spec<S> {
     }
 
     fn branches(&self, scene: &mut Scene, state: &S, call: &Call) -> Branches<S> {
-        let is_action = self.signature().operation(call.operation).is_action;
         let (live, mut branches) = (scene.live.clone(), Vec::new());
         scene.enter(true, || {
             self.rule(call.operation).run(self, state, &call.request, &mut |outcome, effects| {
                 let effects = effects.unwrap_or_default();
-                let branch = outcome.and_then(|it| self.branch(it, effects, &live, is_action));
+                let branch = outcome.and_then(|it| self.branch(call.operation, it, effects, &live));
                 branches.extend(branch.transpose());
             });
         });
@@ -196,5 +198,9 @@ impl<S: Data> Model for Spec<S> {
 
     fn expression(&self, source: &str) -> Result<Expression<'_, S>, String> {
         self.compile(source)
+    }
+
+    fn packing(&self) -> Box<dyn Packing<S> + '_> {
+        Box::new(SpecPacking::new(self))
     }
 }

@@ -3,12 +3,15 @@
 use std::any::Any;
 use std::borrow::Cow;
 use std::cell::RefCell;
+use std::sync::OnceLock;
 
 use super::data::{self, Type};
+use super::pack::SpecExpander;
 use super::scene::{self, Effects};
 use super::{Data, Outcome, Spec, distinct};
 use crate::Model;
-use crate::model::{BadValue, Fairness, Fault, Operation, Parameter};
+use crate::model::packing::Successors;
+use crate::model::{BadValue, Fairness, Fault, Operation, OperationId, Parameter};
 use crate::value::{Json, Object, Text, Token, TokenType};
 
 /// What a request that is not a struct is called, until it is given a name.
@@ -32,7 +35,8 @@ type Function<A, B> = Box<dyn Fn(&A) -> B + Send + Sync>;
 
 enum Domain<S, R> {
     Missing,
-    Constant(Vec<R>),
+    /// With the requests' JSON, once that has been needed.
+    Constant(Vec<R>, OnceLock<Result<Vec<Json>, Fault>>),
     Varying(Function<S, Vec<R>>),
 }
 
@@ -47,7 +51,9 @@ impl<S, R: Data, F> Rule<S, R, F> {
             body,
             lone_parameter: request_type.fields().is_none().then(|| LONE_PARAMETER.into()),
             request_type,
-            domain: only_request.map_or(Domain::Missing, |request| Domain::Constant(vec![request])),
+            domain: only_request.map_or(Domain::Missing, |request| {
+                Domain::Constant(vec![request], OnceLock::new())
+            }),
             key: None,
         }
     }
@@ -59,7 +65,7 @@ impl<S, R: Data, F> Rule<S, R, F> {
 
     /// The requests to try in every state. A trace may hold any other request too.
     pub fn over(&mut self, requests: impl IntoIterator<Item = R>) -> &mut Self {
-        self.domain = Domain::Constant(distinct(requests.into_iter().collect()));
+        self.domain = Domain::Constant(distinct(requests.into_iter().collect()), OnceLock::new());
         self
     }
 
@@ -104,13 +110,31 @@ impl<S, R: Data, F> Rule<S, R, F> {
     #[inline]
     fn requests(&self, state: &S) -> Result<Cow<'_, [R]>, Fault> {
         match &self.domain {
-            Domain::Constant(requests) => Ok(Cow::Borrowed(requests)),
+            Domain::Constant(requests, _) => Ok(Cow::Borrowed(requests)),
             Domain::Varying(requests) => scene::pure(|| Cow::Owned(requests(state))),
             Domain::Missing => Err(Fault::error(format!(
                 "`{}` has no requests to try: give it some with `over` or `inputs`",
                 self.operation.name
             ))),
         }
+    }
+
+    /// The arguments that `request` is sent as.
+    fn written(&self, spec: &Spec<S>, request: &R) -> Result<Json, Fault>
+    where
+        S: Data,
+    {
+        let json = data::to_json(request, &spec.token_names, spec.signature()).and_then(|json| {
+            let is_same = data::from_json::<R>(&json, spec.signature())? == *request;
+            if is_same {
+                Ok(json)
+            } else {
+                Err(data::bad("it reads back as another; is a field skipped?"))
+            }
+        });
+        json.map(|json| self.arguments(json)).map_err(|error| {
+            Fault::error(format!("a request of `{}` cannot be sent: {error}", self.operation.name))
+        })
     }
 
     /// A request's own JSON as an object of arguments.
@@ -161,6 +185,16 @@ pub(super) trait AnyRule<S>: Any + Send + Sync {
 
     fn domain(&self, spec: &Spec<S>, state: &S) -> Result<Vec<Json>, Fault>;
 
+    /// Hands `expander` each call in the domain.
+    fn expand(
+        &self,
+        spec: &Spec<S>,
+        operation: OperationId,
+        state: &S,
+        expander: &mut SpecExpander<S>,
+        out: &mut Successors,
+    ) -> Result<(), Fault>;
+
     fn run(&self, spec: &Spec<S>, state: &S, arguments: &Json, emit: Emit<S>);
 
     fn canonical(
@@ -192,17 +226,29 @@ where
     }
 
     fn domain(&self, spec: &Spec<S>, state: &S) -> Result<Vec<Json>, Fault> {
-        let signature = spec.signature();
-        let write = |request: &R| {
-            let json = data::to_json(request, &spec.token_names, signature)?;
-            if data::from_json::<R>(&json, signature)? != *request {
-                return Err(data::bad("it reads back as another; is a field skipped?"));
+        self.requests(state)?.iter().map(|request| self.written(spec, request)).collect()
+    }
+
+    fn expand(
+        &self,
+        spec: &Spec<S>,
+        operation: OperationId,
+        state: &S,
+        expander: &mut SpecExpander<S>,
+        out: &mut Successors,
+    ) -> Result<(), Fault> {
+        let written = match &self.domain {
+            Domain::Constant(_, written) => {
+                written.get_or_init(|| self.domain(spec, state)).as_deref().map_err(Fault::clone)?
             }
-            Ok(self.arguments(json))
+            _ => &[],
         };
-        self.requests(state)?.iter().map(write).collect::<Result<_, BadValue>>().map_err(|error| {
-            Fault::error(format!("a request of `{}` cannot be sent: {error}", self.operation.name))
-        })
+        for (index, request) in self.requests(state)?.iter().enumerate() {
+            let json =
+                || written.get(index).cloned().map_or_else(|| self.written(spec, request), Ok);
+            expander.call(operation, state, || (self.body)(request, state), &json, out);
+        }
+        Ok(())
     }
 
     fn run(&self, spec: &Spec<S>, state: &S, arguments: &Json, emit: Emit<S>) {

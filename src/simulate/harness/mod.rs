@@ -12,6 +12,7 @@ pub use calls::{Answer, CallError};
 pub use ledger::{Change, Ledger};
 pub use records::Record;
 pub use seed::Seed;
+pub(super) use tokens::tokens_in;
 
 use crate::fixture::{self, Entry, Fixture, Leniency, Refusal, Slot};
 use crate::model::Model;

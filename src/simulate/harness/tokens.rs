@@ -3,6 +3,8 @@
 //! A model renumbers its tokens after every step. A test wants `TodoId#2` to stay the same to-do,
 //! so the harness numbers each token once, and never uses a number again.
 
+use std::collections::BTreeSet;
+
 use crate::model::{Renaming, Signature};
 use crate::value::{Json, Object, Text, Token, TokenType};
 
@@ -26,16 +28,9 @@ impl Numbers {
 
     /// Takes over the numbers that a state's JSON uses.
     pub fn adopt(&mut self, signature: &Signature, state: &Json) {
-        self.live.clear();
-        if !self.highest.is_empty() {
-            rename(signature, state.clone(), &mut |token| {
-                self.lowest = token.rank.min(self.lowest);
-                self.live.extend(Some(token).filter(|token| !token.is_stale()));
-                token
-            });
-        }
-        self.live.sort_unstable();
-        self.live.dedup();
+        self.live = tokens_in(signature, state);
+        self.lowest = self.live.iter().map(|token| token.rank).fold(self.lowest, i32::min);
+        self.live.retain(|token| !token.is_stale());
         for token in &self.live {
             let highest = &mut self.highest[usize::from(token.of.0)];
             *highest = token.rank.max(*highest);
@@ -129,12 +124,19 @@ fn rename_key(signature: &Signature, key: Text, new: &mut impl FnMut(Token) -> T
     signature.token_from_label(&key).map_or(key, |it| signature.token_to_json(new(it)).to_key())
 }
 
+/// The tokens in some JSON, in order of type and number.
+pub(in crate::simulate) fn tokens_in(signature: &Signature, json: &Json) -> Vec<Token> {
+    let mut tokens = BTreeSet::new();
+    if !signature.tokens.is_empty() {
+        rename(signature, json.clone(), &mut |token| {
+            tokens.insert(token);
+            token
+        });
+    }
+    tokens.into_iter().collect()
+}
+
 /// Whether a map's key is or holds a token.
 pub(super) fn is_in_key(signature: &Signature, key: &Json) -> bool {
-    let mut is_found = signature.token_from_label(&key.to_key()).is_some();
-    rename(signature, key.clone(), &mut |token| {
-        is_found = true;
-        token
-    });
-    is_found
+    signature.token_from_label(&key.to_key()).is_some() || !tokens_in(signature, key).is_empty()
 }

@@ -1,0 +1,133 @@
+//! Items as bits. The n-th item of every state shares one column, as wide as the widest so far.
+
+use std::sync::Mutex;
+
+use super::MOST_ITEMS;
+use crate::model::packing::Repack;
+
+/// How many widenings may follow hard on another before each makes room to spare.
+const THRIFTY_WIDENINGS: u32 = 8;
+
+#[derive(Default)]
+pub(super) struct Columns {
+    layout: Layout,
+    /// The bits that have been set in each column, by the states that did not fit.
+    wanted: Mutex<Vec<u64>>,
+    /// How many states had been expanded at the last widening.
+    widened_at: u64,
+    hasty_widenings: u32,
+}
+
+#[derive(Clone, Default)]
+struct Layout {
+    columns: Vec<Column>,
+    bits: usize,
+}
+
+/// A column lies within one word.
+#[derive(Clone, Copy)]
+struct Column {
+    mask: u64,
+    word: u32,
+    shift: u32,
+}
+
+impl Layout {
+    fn new(widths: impl Iterator<Item = u32>) -> Layout {
+        let mut end = 0_u32;
+        let columns = widths.map(|width| {
+            let start = if end % 64 + width > 64 { end.next_multiple_of(64) } else { end };
+            end = start + width;
+            let mask = u64::MAX.unbounded_shr(64 - width);
+            // An empty column may not start a word that no other uses.
+            let start = if width == 0 { start.saturating_sub(1) } else { start };
+            Column { mask, word: start / 64, shift: start % 64 }
+        });
+        Layout { columns: columns.collect(), bits: end as usize }
+    }
+
+    #[inline]
+    fn pack(&self, items: &[u64], row: &mut [u64]) -> bool {
+        let mut excess = 0;
+        let columns = items.iter().zip(&self.columns);
+        if let [word] = row {
+            *word = columns.fold(0, |word, (item, column)| {
+                excess |= item & !column.mask;
+                word | item << column.shift
+            });
+        } else {
+            for (item, column) in columns {
+                excess |= item & !column.mask;
+                row[column.word as usize] |= item << column.shift;
+            }
+        }
+        excess == 0 && items.len() <= self.columns.len()
+    }
+
+    #[inline]
+    fn unpack(&self, row: &[u64], items: &mut Vec<u64>) {
+        items.clear();
+        items.extend(self.columns.iter().map(|it| row[it.word as usize] >> it.shift & it.mask));
+    }
+}
+
+impl Columns {
+    pub fn bits(&self) -> usize {
+        self.layout.bits
+    }
+
+    #[inline]
+    pub fn pack(&self, items: &[u64], row: &mut [u64]) -> bool {
+        let fits = self.layout.pack(items, row);
+        if !fits {
+            self.want(items);
+        }
+        fits
+    }
+
+    #[cold]
+    fn want(&self, items: &[u64]) {
+        let mut wanted = self.wanted.lock().expect("nothing panics under this lock");
+        let len = wanted.len().max(items.len());
+        wanted.resize(len, 0);
+        wanted.iter_mut().zip(items).for_each(|(wanted, item)| *wanted |= item);
+    }
+
+    /// The items in a row, and a zero for each column past their end.
+    #[inline]
+    pub fn unpack(&self, row: &[u64], items: &mut Vec<u64>) {
+        self.layout.unpack(row, items);
+    }
+
+    /// The first item.
+    #[inline]
+    pub fn flags(&self, row: &[u64]) -> u64 {
+        row[0] & self.layout.columns[0].mask
+    }
+
+    /// Makes room for what did not fit. Each widening rewrites every row, so where they come
+    /// faster than the search grows, it trades memory for fewer of them.
+    pub fn widen(&mut self, expanded: u64) -> Repack {
+        let is_hasty = expanded > 256 && expanded - self.widened_at < expanded / 8;
+        self.hasty_widenings += u32::from(is_hasty);
+        self.widened_at = expanded;
+        let spare = self.hasty_widenings / THRIFTY_WIDENINGS;
+
+        let mut masks =
+            std::mem::take(self.wanted.get_mut().expect("nothing panics under this lock"));
+        let old_len = self.layout.columns.len();
+        let spare_len = if spare > 0 && masks.len() > old_len { old_len * 3 / 2 } else { old_len };
+        masks.resize(masks.len().max(spare_len.min(MOST_ITEMS)), 0);
+        masks.iter_mut().zip(&self.layout.columns).for_each(|(mask, old)| *mask |= old.mask);
+        let width = |mask: &u64| 64 - mask.leading_zeros();
+        let least = masks.iter().map(width).max().unwrap_or(0).min((1 << spare.min(6)) & !1);
+        let new = Layout::new(masks.iter().map(|mask| width(mask).max(least)));
+        let old = std::mem::replace(&mut self.layout, new.clone());
+        Box::new(move |from, to| {
+            for (old, new) in old.columns.iter().zip(&new.columns) {
+                to[new.word as usize] |=
+                    (from[old.word as usize] >> old.shift & old.mask) << new.shift;
+            }
+        })
+    }
+}

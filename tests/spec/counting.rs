@@ -1,0 +1,159 @@
+//! States are counted by `Eq`, whatever their `Hash` and their serde form say.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
+use std::hash::{Hash, Hasher};
+
+use serde::{Deserialize, Serialize};
+use statewalk::fixture::{Fixture, Refusal};
+use statewalk::graph::StateGraph;
+use statewalk::prelude::*;
+use statewalk::spec::Data;
+
+use crate::checked;
+
+/// Holds the search equal to a plain queue over the same moves, and gives the number of states.
+fn count<S: Data>(start: S, moves: u8, change: fn(&mut S, u8)) -> u64 {
+    let (mut seen, mut queue) = (HashSet::from([start.clone()]), VecDeque::from([start.clone()]));
+    while let Some(state) = queue.pop_front() {
+        for choice in 0..moves {
+            let mut next = state.clone();
+            change(&mut next, choice);
+            queue.extend(seen.insert(next.clone()).then_some(next));
+        }
+    }
+    let mut spec = Spec::new("Test", start);
+    spec.operation("Move", move |&choice, state| update(state, |it| change(it, choice)))
+        .over(0..moves);
+    let (report, graph) = (checked(&spec), StateGraph::build(&spec, &Default::default()));
+    let states = seen.len() as u64;
+    assert_eq!((report.states, report.transitions), (states, states * u64::from(moves)));
+    assert_eq!(graph.state_count() as u64, states);
+    assert!(seen.iter().all(|state| graph.find(state).is_some_and(|id| graph.state(id) == *state)));
+    states
+}
+
+#[derive(Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+struct Skipping {
+    shown: u8,
+    #[serde(skip)]
+    hidden: u8,
+}
+
+#[test]
+fn a_field_that_serde_skips_counts_but_cannot_be_saved() {
+    let change = |it: &mut Skipping, choice| match choice {
+        0 => it.shown = (it.shown + 1) % 3,
+        _ => it.hidden = (it.hidden + 1) % 5,
+    };
+    assert_eq!(count(Skipping::default(), 2, change), 15);
+    let spec = Spec::new("Test", Skipping::default());
+    assert_eq!(Fixture::capture(&spec, &Skipping { shown: 0, hidden: 1 }), Err(Refusal::Lossy));
+}
+
+#[test]
+fn a_field_that_both_serde_and_hash_skip_counts_however_late_it_changes() {
+    #[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+    struct Unhashed(Skipping);
+    impl Hash for Unhashed {
+        fn hash<H: Hasher>(&self, hasher: &mut H) {
+            self.0.shown.hash(hasher);
+        }
+    }
+    let change = |Unhashed(it): &mut Unhashed, _| match it.shown {
+        200 => it.hidden = 1,
+        _ => it.shown += 1,
+    };
+    assert_eq!(count(Unhashed::default(), 1, change), 202);
+}
+
+#[test]
+fn hash_tables_behind_a_weak_hash_count_once_each() {
+    #[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+    struct Tables(HashMap<String, u8>, HashSet<u8>);
+    impl Hash for Tables {
+        fn hash<H: Hasher>(&self, hasher: &mut H) {
+            (self.0.len(), self.1.len()).hash(hasher);
+        }
+    }
+    let change = |it: &mut Tables, choice| match choice {
+        0..4 => drop(it.0.insert(choice.to_string(), choice)),
+        _ => drop(it.1.insert(choice)),
+    };
+    assert_eq!(count(Tables::default(), 8, change), 256);
+    let full = Tables(HashMap::new(), (0..20).collect());
+    let json = Spec::new("Test", Tables::default()).state_to_json(&full);
+    assert_eq!(json, json!({ "state": [{}, (0..20).collect::<Vec<_>>()] }));
+}
+
+#[test]
+fn what_eq_ignores_does_not_count() {
+    #[derive(Clone, Serialize, Deserialize)]
+    struct Caseless(String);
+    impl PartialEq for Caseless {
+        fn eq(&self, other: &Self) -> bool {
+            self.0.eq_ignore_ascii_case(&other.0)
+        }
+    }
+    impl Eq for Caseless {}
+    impl Hash for Caseless {
+        fn hash<H: Hasher>(&self, hasher: &mut H) {
+            self.0.to_ascii_lowercase().hash(hasher);
+        }
+    }
+    let change =
+        |it: &mut Caseless, choice| it.0 = ["a", "A", "b", "B"][usize::from(choice)].into();
+    assert_eq!(count(Caseless(String::new()), 4, change), 3);
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+enum Shape {
+    Dot,
+    Line(i16),
+    Pair(char, bool),
+    Nest { inner: Box<Shape> },
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+enum Code {
+    #[default]
+    Low = 1,
+    High = 0,
+    Odd = 7,
+}
+
+#[derive(Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+struct Everything {
+    bytes: Vec<u8>,
+    array: [i32; 2],
+    wide: (i128, Vec<u128>, u64),
+    names: BTreeMap<String, Option<String>>,
+    shapes: BTreeSet<Shape>,
+    queue: VecDeque<u16>,
+    code: Code,
+}
+
+#[test]
+fn every_kind_of_data_is_packed_and_unpacked() {
+    let change = |it: &mut Everything, choice| match choice {
+        0 => it.bytes = vec![b'a', 255],
+        1 => it.array = [-1, i32::MAX],
+        2 => it.wide = (i128::MIN, vec![u128::MAX], u64::MAX),
+        3 => drop(it.names.insert(String::new(), Some("日本".into()))),
+        4 => drop(it.names.insert("ab".into(), None)),
+        5 => it.shapes.extend([Shape::Dot, Shape::Line(-3), Shape::Pair('é', true)]),
+        6 => drop(it.shapes.insert(Shape::Nest { inner: Box::new(Shape::Dot) })),
+        7 => it.queue = [255, 256].into(),
+        8 => it.code = Code::High,
+        _ => it.code = Code::Odd,
+    };
+    assert_eq!(count(Everything::default(), 10, change), 768);
+}
+
+#[test]
+fn states_may_outgrow_any_row() {
+    let grow = |it: &mut Vec<usize>, _| it.extend((it.len() < 1100).then_some(it.len()));
+    assert_eq!(count(Vec::new(), 1, grow), 1101);
+    let next = |it: &mut String, _| *it = ((it.parse::<u32>().unwrap() + 1) % 600).to_string();
+    assert_eq!(count("0".to_owned(), 1, next), 600);
+    assert_eq!(count((), 1, |(), _| {}), 1);
+}
