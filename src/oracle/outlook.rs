@@ -61,7 +61,7 @@ impl<M: Model> Profile<'_, M> {
                     Effect::Fails(Reason::Fault(fault)) => {
                         is_permitted &= fault.kind != crate::model::FaultKind::Assumption;
                     }
-                    Effect::Fails(_) | Effect::Unsure(_) => {}
+                    _ => {}
                 };
                 rules.apply(&world, &requests[call], None, &mut Listener::new(&mut hear));
                 if !is_permitted {

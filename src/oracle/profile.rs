@@ -215,7 +215,7 @@ impl<'m, M: Model> Profile<'m, M> {
                 (found, count) = (next, count + 1);
             }
             Effect::Unsure(_) => count = 2,
-            Effect::Fails(_) => {}
+            Effect::Misses(..) | Effect::Fails(_) => {}
         };
         rules.apply(from, &request, Some(seen), &mut Listener::new(&mut hear));
         if count != 1 {

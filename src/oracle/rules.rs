@@ -24,7 +24,9 @@ pub(super) enum Effect<'a, S> {
     /// The branch explains the response. A report of the state has no call and no outcome, and
     /// `next` is `None` if nothing was changed or learned.
     Fits { taken: Option<(&'a Call, &'a Text)>, next: Option<World<S>> },
-    /// It does not. Mismatches are only given to a listener that asks why.
+    /// The response does not fit the branch's pattern.
+    Misses(&'a Pattern, &'a Json),
+    /// The branch does not count. A miss also comes as this, to a listener that asks why.
     Fails(Reason),
     /// The contract cannot say all that might follow. This makes the doubt for a step's index.
     Unsure(&'a dyn Fn(usize) -> Doubt),
@@ -226,6 +228,7 @@ impl<'m, M: Model> Rules<'m, M> {
             }
             ways = fit.ways;
             if ways.is_empty() {
+                (listener.hear)(Effect::Misses(&response, seen));
                 if let Some(mismatch) =
                     listener.asks_why.then(|| response.mismatch(seen, &known)).flatten()
                 {

@@ -149,6 +149,23 @@ impl Pattern {
         shown
     }
 
+    /// Whether `seen` has a string or array that the one here is not even the start of, so that
+    /// no appending could make the two fit. This is only a hint, for ordering a search.
+    pub(crate) fn strays_from(&self, seen: &Json) -> bool {
+        match (self, seen) {
+            (Pattern::Is(Json::String(start)), Json::String(text)) => {
+                !text.starts_with(start.as_str())
+            }
+            (Pattern::Is(Json::Array(start)), Json::Array(items)) => !items.starts_with(start),
+            (Pattern::List(start), Json::Array(items)) => {
+                start.len() > items.len() || start.iter().zip(items).any(|(a, b)| !a.matches(b))
+            }
+            (Pattern::Record(fields), _) => (fields.iter())
+                .any(|(name, field)| seen.get(name).is_some_and(|part| field.strays_from(part))),
+            _ => false,
+        }
+    }
+
     /// Whether any token in the pattern passes `test`.
     pub fn has_token(&self, test: &mut dyn FnMut(Token) -> bool) -> bool {
         match self {

@@ -8,7 +8,9 @@
 //! - Of two nodes that differ only in which calls they have spent, the thriftier outdoes the other.
 //! - Of equal calls, only the one that must come first is tried.
 //! - Lost calls and actions are tried last, and breadth first, so as few as will do are used.
+//! - Where the state grows like a log, orders that lead toward the next read are tried first.
 
+mod agenda;
 mod moves;
 mod nodes;
 mod results;
@@ -16,8 +18,7 @@ mod schedule;
 
 use std::sync::Arc;
 
-use smallvec::{SmallVec, smallvec};
-
+use self::agenda::{Agenda, Frame};
 use self::moves::{Moves, Targets};
 pub(super) use self::nodes::Via;
 use self::nodes::{NONE, Nodes};
@@ -30,9 +31,8 @@ use crate::limits::{Limits, Stop};
 use crate::model::Model;
 use crate::value::Json;
 
-/// How many nodes a run of unseen steps may reach before other orders get a turn. Actions can go
-/// on for ever, and the way forward may lie behind an earlier choice.
-const FIRST_PATIENCE: usize = 4096;
+/// How many calls ahead the next read is looked for.
+const LOOKAHEAD: usize = 64;
 
 /// How much dearer a call of the model is than a step of the search, in a budget.
 const CALL_COST: u64 = 4;
@@ -70,22 +70,6 @@ pub(super) enum Status {
     Stopped(Stop),
 }
 
-/// A node, and those that unseen steps lead to from it with no more calls placed.
-struct Frame {
-    nodes: SmallVec<[u32; 2]>,
-    /// How many of them have had every open call tried, and how many calls the next has had.
-    called: u32,
-    calls_tried: u32,
-    /// How many of them have had every unseen step tried.
-    idled: u32,
-}
-
-impl Frame {
-    fn new(node: u32) -> Frame {
-        Frame { nodes: smallvec![node], called: 0, calls_tried: 0, idled: 0 }
-    }
-}
-
 /// What has been seen of an operation: whether to look ahead for its calls that change nothing.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Habit {
@@ -103,9 +87,9 @@ pub(super) struct Search<'r, 'm, M: Model> {
     goals: Vec<u32>,
     /// Every step from node to node, if the aim is [`Aim::Paths`].
     pub edges: Vec<(u32, Via, u32)>,
-    stack: Vec<Frame>,
-    postponed: Vec<Frame>,
-    patience: usize,
+    agenda: Agenda,
+    /// Whether to ask of each new node if it is on the way to the next read.
+    looks_ahead: bool,
     habits: Vec<Habit>,
     steps: u64,
     /// The row of the node being made.
@@ -123,6 +107,9 @@ impl<'r, 'm, M: Model> Search<'r, 'm, M> {
         let schedule = Schedule::new(events);
         let lost = schedule.slots.len() - schedule.answered;
         let nodes = Nodes::new(schedule.width, lost, aim != Aim::Paths);
+        // With one order there is nothing to choose, and actions can undo any straying.
+        let has_choices = schedule.width > 1 || lost > 0;
+        let looks_ahead = aim == Aim::One && has_choices && rules.actions.is_empty();
         let mut search = Search {
             aim,
             schedule,
@@ -131,9 +118,8 @@ impl<'r, 'm, M: Model> Search<'r, 'm, M> {
             nodes,
             goals: Vec::new(),
             edges: Vec::new(),
-            stack: Vec::new(),
-            postponed: Vec::new(),
-            patience: FIRST_PATIENCE,
+            agenda: Agenda::default(),
+            looks_ahead,
             habits: vec![Habit::Unknown; rules.model.signature().operations.len() + 1],
             steps: 0,
         };
@@ -145,10 +131,8 @@ impl<'r, 'm, M: Model> Search<'r, 'm, M> {
                 }
             }
             let world = search.moves.intern(start.world.clone());
-            let node = search.arrive(0, world, NONE, Via::Start(index));
-            search.stack.extend(node.map(Frame::new));
+            search.descend(0, world, NONE, Via::Start(index));
         }
-        search.stack.reverse();
         search
     }
 
@@ -171,14 +155,8 @@ impl<'r, 'm, M: Model> Search<'r, 'm, M> {
                     return Status::Stopped(stop);
                 }
             }
-            if self.stack.is_empty() {
-                if self.postponed.is_empty() {
-                    break;
-                }
-                self.stack.extend(self.postponed.drain(..).rev());
-                self.patience *= 2;
-            }
-            self.step();
+            let Some(frame) = self.agenda.take() else { break };
+            self.step(frame);
         }
         if self.goals.is_empty() { Status::Unexplained } else { Status::Explained }
     }
@@ -191,34 +169,28 @@ impl<'r, 'm, M: Model> Search<'r, 'm, M> {
         if !self.moves.pulse() {
             return None;
         }
-        let needed = (self.nodes.next_growth() + self.moves.next_growth()) as u64;
+        let needed = (self.nodes.next_growth()
+            + self.moves.next_growth()
+            + self.agenda.next_growth()) as u64;
         limits.expired().or_else(|| (limits.memory_left() <= needed).then_some(Stop::Memory))
     }
 
-    /// Does the next piece of work of the top frame.
-    fn step(&mut self) {
+    /// Does the next piece of a frame's work.
+    fn step(&mut self, mut frame: Frame) {
         self.steps += 1;
-        let top = self.stack.len() - 1;
-        let frame = &mut self.stack[top];
         if let Some(&node) = frame.nodes.get(frame.called as usize) {
-            let tried = frame.calls_tried as usize;
-            let next = self.next_call(node, tried);
-            let frame = &mut self.stack[top];
-            match next {
-                Some(next) => frame.calls_tried = next as u32,
-                None => (frame.called, frame.calls_tried) = (frame.called + 1, 0),
+            match self.next_call(node, frame.moves_tried as usize) {
+                Some(next) => frame.moves_tried = next as u32,
+                None => (frame.called, frame.moves_tried) = (frame.called + 1, 0),
             }
-        } else if frame.idled as usize == frame.nodes.len() {
-            self.stack.pop();
-        } else if frame.nodes.len() > self.patience {
-            self.postponed.extend(self.stack.pop());
         } else {
-            let node = frame.nodes[frame.idled as usize];
+            self.idle(frame.nodes[frame.idled as usize], &mut frame);
             frame.idled += 1;
-            self.idle(node, top);
         }
-        if let Some(added) = self.stack.get_mut(top + 1..) {
-            added.reverse();
+        let can_idle =
+            !self.schedule.lost_classes.is_empty() || !self.moves.rules.actions.is_empty();
+        if (if can_idle { frame.idled } else { frame.called } as usize) < frame.nodes.len() {
+            self.agenda.put_back(frame);
         }
     }
 
@@ -226,7 +198,7 @@ impl<'r, 'm, M: Model> Search<'r, 'm, M> {
     /// the number of the next. Move 0 retires a call; move `n` places the `n`th open call.
     fn next_call(&mut self, node: u32, tried: usize) -> Option<usize> {
         let at = self.nodes.all[node as usize];
-        let (position, depth) = (at.position as usize, self.stack.len());
+        let position = at.position as usize;
         if at.is_outdone || position == self.schedule.answered {
             return None;
         }
@@ -240,11 +212,10 @@ impl<'r, 'm, M: Model> Search<'r, 'm, M> {
         if tried == 0 && is_done(node) && !(is_unseen && is_done(at.parent)) {
             self.row.copy_from_slice(self.nodes.row(node));
             self.nodes.spent(first).set(&mut self.row);
-            let child = self.arrive(at.position, at.world, node, Via::Retire);
-            self.stack.extend(child.map(Frame::new));
+            self.descend(at.position, at.world, node, Via::Retire);
         }
         for number in tried.max(1)..=self.schedule.open(position).len() {
-            if self.stack.len() > depth {
+            if self.agenda.has_news() {
                 return Some(number);
             }
             let (earlier, rest) = self.schedule.open(position).split_at(number - 1);
@@ -269,15 +240,14 @@ impl<'r, 'm, M: Model> Search<'r, 'm, M> {
                 if world != at.world || self.aim == Aim::Paths {
                     spent.set(&mut self.row);
                 }
-                let child = self.arrive(at.position, world, node, Via::Call(call));
-                self.stack.extend(child.map(Frame::new));
+                self.descend(at.position, world, node, Via::Call(call));
             }
         }
         None
     }
 
-    /// Tries each lost call and action after `node`, which is in the frame with index `frame`.
-    fn idle(&mut self, node: u32, frame: usize) {
+    /// Tries each lost call and action after `node`, which is in `frame`.
+    fn idle(&mut self, node: u32, frame: &mut Frame) {
         let at = self.nodes.all[node as usize];
         let position = at.position as usize;
         if at.is_outdone || (position == self.schedule.answered && self.aim != Aim::Closure) {
@@ -301,7 +271,7 @@ impl<'r, 'm, M: Model> Search<'r, 'm, M> {
         self.drift(node, frame, Via::Action, targets);
     }
 
-    fn drift(&mut self, node: u32, frame: usize, via: Via, targets: Targets) {
+    fn drift(&mut self, node: u32, frame: &mut Frame, via: Via, targets: Targets) {
         let at = self.nodes.all[node as usize];
         for target in targets {
             let world = self.moves.target(target);
@@ -312,13 +282,44 @@ impl<'r, 'm, M: Model> Search<'r, 'm, M> {
             if let Via::Call(call) = via {
                 self.nodes.lost(call as usize - self.schedule.answered).set(&mut self.row);
             }
-            match self.arrive(at.position, world, node, via) {
-                Some(child) if self.nodes.progress(child) > self.nodes.progress(node) => {
-                    self.stack.push(Frame::new(child));
-                }
-                child => self.stack[frame].nodes.extend(child),
+            let Some(child) = self.arrive(at.position, world, node, via) else { continue };
+            if self.nodes.progress(child) > self.nodes.progress(node) || self.is_stray(child) {
+                self.plan(child);
+            } else {
+                frame.nodes.push(child);
             }
         }
+    }
+
+    fn descend(&mut self, position: u32, world: u32, parent: u32, via: Via) {
+        if let Some(node) = self.arrive(position, world, parent, via) {
+            self.plan(node);
+        }
+    }
+
+    fn plan(&mut self, node: u32) {
+        let progress = self.nodes.progress(node);
+        match self.is_stray(node) {
+            true => self.agenda.add_stray(node, progress, self.nodes.hash_of_done(node)),
+            false => self.agenda.add(node, progress),
+        }
+    }
+
+    /// Whether the next read that has no place saw a sequence that this node's state strays from.
+    fn is_stray(&mut self, node: u32) -> bool {
+        let (at, row) = (self.nodes.all[node as usize], self.nodes.row(node));
+        let position = at.position as usize;
+        let is_waiting = |&call: &usize| {
+            let done = self.nodes.done(self.schedule.slots[call].bit);
+            self.habits[self.habit_of(call)] != Habit::Writes
+                && !(self.schedule.has_started(call, position) && done.get(row))
+        };
+        let mut ahead = (position..self.schedule.answered).take(LOOKAHEAD);
+        let next_read = self.looks_ahead.then(|| ahead.find(is_waiting)).flatten();
+        next_read.is_some_and(|call| {
+            let slot = &self.schedule.slots[call];
+            self.moves.strays_from(at.world, slot.class, &slot.event)
+        })
     }
 
     /// Makes a node of `self.row`, after moving past spent calls and placing those that change

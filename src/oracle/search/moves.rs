@@ -20,6 +20,14 @@ const PULSE: Duration = Duration::from_millis(1);
 /// Some worlds, as a range of [`Moves::target`].
 pub(super) type Targets = std::ops::Range<u32>;
 
+/// What an event of some class does in some world.
+#[derive(Clone)]
+struct Memo {
+    targets: Targets,
+    /// The response has a sequence that the one expected here is not even the start of.
+    strays: bool,
+}
+
 pub(in crate::oracle) struct Moves<'r, 'm, M: Model> {
     pub rules: &'r Rules<'m, M>,
     /// The key whose calls are being judged apart; the actions of other keys are left out.
@@ -30,7 +38,7 @@ pub(in crate::oracle) struct Moves<'r, 'm, M: Model> {
     /// How many calls the model has run.
     pub calls_run: u64,
     worlds: IndexSet<World<M::State>, foldhash::fast::RandomState>,
-    memo: HashMap<(u32, u32), Targets>,
+    memo: HashMap<(u32, u32), Memo>,
     targets: Vec<u32>,
     last_pulse: Instant,
 }
@@ -66,22 +74,39 @@ impl<'r, 'm, M: Model> Moves<'r, 'm, M> {
     #[inline]
     pub fn of_event(&mut self, from: u32, class: u32, event: &Event) -> Targets {
         match self.memo.get(&(from, class)) {
-            Some(targets) => targets.clone(),
-            None => self.run_event(from, class, event),
+            Some(memo) => memo.targets.clone(),
+            None => self.run_event(from, class, event, false).targets,
         }
     }
 
-    fn run_event(&mut self, from: u32, class: u32, event: &Event) -> Targets {
-        let mut found = smallvec::SmallVec::<[_; 1]>::new();
+    /// Whether a world has strayed from what an event, which may be far ahead, saw.
+    pub fn strays_from(&mut self, from: u32, class: u32, event: &Event) -> bool {
+        match self.memo.get(&(from, class)) {
+            Some(memo) => memo.strays,
+            None => self.run_event(from, class, event, true).strays,
+        }
+    }
+
+    fn run_event(&mut self, from: u32, class: u32, event: &Event, is_peek: bool) -> Memo {
+        let (mut found, mut doubt, mut strays) = (smallvec::SmallVec::<[_; 1]>::new(), None, None);
         let mut hear = |effect: Effect<M::State>| match effect {
             Effect::Fits { next, .. } => found.push(next),
-            Effect::Unsure(doubt) => _ = self.doubt.get_or_insert_with(|| doubt(event.index)),
+            Effect::Misses(pattern, seen) => {
+                strays = Some(strays.unwrap_or(true) && pattern.strays_from(seen));
+            }
+            Effect::Unsure(make) => doubt = Some(make(event.index)),
             Effect::Fails(_) => {}
         };
         let world = &self.worlds[from as usize];
         self.rules.apply(world, &event.request, event.seen(), &mut Listener::new(&mut hear));
         self.calls_run += 1;
-        self.remember(from, class, found)
+        // A doubt counts only if the call is ever really tried here.
+        if is_peek && doubt.is_some() {
+            return Memo { targets: 0..0, strays: false };
+        }
+        self.doubt = self.doubt.take().or(doubt);
+        let strays = found.is_empty() && strays == Some(true);
+        Memo { targets: self.remember(from, class, found, strays), strays }
     }
 
     /// Where one action can lead from a world.
@@ -89,8 +114,8 @@ impl<'r, 'm, M: Model> Moves<'r, 'm, M> {
         if self.rules.actions.is_empty() {
             return 0..0;
         }
-        if let Some(targets) = self.memo.get(&(from, ACTIONS)) {
-            return targets.clone();
+        if let Some(memo) = self.memo.get(&(from, ACTIONS)) {
+            return memo.targets.clone();
         }
         let (world, mut found) = (&self.worlds[from as usize], Vec::new());
         for call in self.rules.action_calls(world).iter().flatten() {
@@ -108,7 +133,7 @@ impl<'r, 'm, M: Model> Moves<'r, 'm, M> {
                 }
             });
         }
-        self.remember(from, ACTIONS, found)
+        self.remember(from, ACTIONS, found, false)
     }
 
     fn remember(
@@ -116,6 +141,7 @@ impl<'r, 'm, M: Model> Moves<'r, 'm, M> {
         from: u32,
         class: u32,
         found: impl IntoIterator<Item = Option<World<M::State>>>,
+        strays: bool,
     ) -> Targets {
         let start = self.targets.len() as u32;
         for next in found {
@@ -123,7 +149,7 @@ impl<'r, 'm, M: Model> Moves<'r, 'm, M> {
             self.targets.push(to);
         }
         let targets = start..self.targets.len() as u32;
-        self.memo.insert((from, class), targets.clone());
+        self.memo.insert((from, class), Memo { targets: targets.clone(), strays });
         targets
     }
 
@@ -141,6 +167,6 @@ impl<'r, 'm, M: Model> Moves<'r, 'm, M> {
     pub fn next_growth(&self) -> usize {
         let world_bytes = size_of::<World<M::State>>() + 24;
         super::growth(self.worlds.len(), self.worlds.capacity(), world_bytes)
-            + super::growth(self.memo.len(), self.memo.capacity(), 20)
+            + super::growth(self.memo.len(), self.memo.capacity(), 24)
     }
 }

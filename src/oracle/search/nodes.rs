@@ -103,6 +103,13 @@ impl Nodes {
         self.all[node as usize].position + done.sum::<u32>()
     }
 
+    /// A hash of the set of answered calls that have a place.
+    pub fn hash_of_done(&self, node: u32) -> u64 {
+        // A fixed seed, so that even a collision orders the search alike in every run.
+        let done = &self.row(node)[..self.open_words];
+        foldhash::quality::FixedState::default().hash_one((self.all[node as usize].position, done))
+    }
+
     /// Adds a node. The error is a node that is already there, and equal to it or better.
     pub fn add(
         &mut self,
