@@ -27,6 +27,8 @@ pub struct Operation {
     pub name: Text,
     /// Whether the system takes this step by itself, unseen.
     pub is_action: bool,
+    /// Whether it is known never to change the state, whatever the state and arguments.
+    pub is_read_only: bool,
     /// When a run must take it.
     pub fairness: Fairness,
     /// Its parameters, in the order declared.

@@ -32,6 +32,15 @@ pub(super) enum Request {
 }
 
 impl Request {
+    pub fn operation(&self) -> Option<OperationId> {
+        match self {
+            Request::Plain(Call { operation, .. }) | Request::WithTokens(operation, ..) => {
+                Some(*operation)
+            }
+            Request::Report(_) => None,
+        }
+    }
+
     /// Checks a step's call. The error is a message for the user.
     pub fn of<M: Model>(model: &M, step: &Step) -> Result<Request, String> {
         let signature = model.signature();

@@ -10,6 +10,7 @@ mod history;
 mod ledger;
 mod outlook;
 mod profile;
+mod reading;
 mod rejection;
 mod rules;
 mod search;

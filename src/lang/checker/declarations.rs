@@ -105,7 +105,7 @@ impl Checker<'_> {
         } else {
             Frame::new("an operation", Effects::ALL)
         };
-        let (routine, Frame { mut outcomes, first_return, .. }) =
+        let (routine, Frame { mut outcomes, first_return, used, .. }) =
             self.routine(name, parameters, body, frame);
         let may_end_silently = !matches!(routine.body.ty, Type::Never | Type::Error);
         if outcomes.is_empty() {
@@ -125,6 +125,7 @@ impl Checker<'_> {
         self.signature.operations.push(model::Operation {
             name: name.text.clone(),
             is_action,
+            is_read_only: !used.has(Effects::ASSIGN) && !used.has(Effects::DRAW),
             fairness,
             parameters: routine.parameters.iter().map(describe).collect(),
             outcomes,

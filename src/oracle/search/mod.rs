@@ -3,8 +3,8 @@
 //! This is Lowe's just-in-time linearization ("Testing for linearizability", 2017): walk the ends
 //! of the calls in order, and give a call its place no sooner than something needs it. On top:
 //!
-//! - A call that fits and changes nothing is placed at once. It stays free to take effect later
-//!   instead, so this loses no order, even where it would change another state.
+//! - A call that fits and changes nothing is placed at once. Unless it can only read, it stays free
+//!   to take effect later instead, so this loses no order where it would change another state.
 //! - Of two nodes that differ only in which calls they have spent, the thriftier outdoes the other.
 //! - Of equal calls, only the one that must come first is tried.
 //! - Lost calls and actions are tried last, and breadth first, so as few as will do are used.
@@ -24,7 +24,7 @@ pub(super) use self::nodes::Via;
 use self::nodes::{NONE, Nodes};
 pub(super) use self::results::Detail;
 use self::schedule::Schedule;
-use super::event::{Event, Request};
+use super::event::Event;
 use super::rules::{Rules, World};
 use super::shared::Facts;
 use crate::limits::{Limits, Stop};
@@ -76,6 +76,8 @@ enum Habit {
     Unknown,
     Writes,
     Reads,
+    /// The model says that it never writes.
+    OnlyReads,
 }
 
 pub(super) struct Search<'r, 'm, M: Model> {
@@ -110,6 +112,9 @@ impl<'r, 'm, M: Model> Search<'r, 'm, M> {
         // With one order there is nothing to choose, and actions can undo any straying.
         let has_choices = schedule.width > 1 || lost > 0;
         let looks_ahead = aim == Aim::One && has_choices && rules.actions.is_empty();
+        let operations = rules.model.signature().operations.iter();
+        let habits =
+            operations.map(|it| if it.is_read_only { Habit::OnlyReads } else { Habit::Unknown });
         let mut search = Search {
             aim,
             schedule,
@@ -120,7 +125,8 @@ impl<'r, 'm, M: Model> Search<'r, 'm, M> {
             edges: Vec::new(),
             agenda: Agenda::default(),
             looks_ahead,
-            habits: vec![Habit::Unknown; rules.model.signature().operations.len() + 1],
+            // The last is for reports of the state.
+            habits: habits.chain([Habit::OnlyReads]).collect(),
             steps: 0,
         };
         for (index, start) in (0..).zip(starts) {
@@ -209,7 +215,9 @@ impl<'r, 'm, M: Model> Search<'r, 'm, M> {
             via => via == Via::Action,
         };
         // An unseen step can as well be taken after the call has been retired.
-        if tried == 0 && is_done(node) && !(is_unseen && is_done(at.parent)) {
+        let was_done =
+            || self.nodes.all[at.parent as usize].position == at.position && is_done(at.parent);
+        if tried == 0 && is_done(node) && !(is_unseen && was_done()) {
             self.row.copy_from_slice(self.nodes.row(node));
             self.nodes.spent(first).set(&mut self.row);
             self.descend(at.position, at.world, node, Via::Retire);
@@ -326,16 +334,20 @@ impl<'r, 'm, M: Model> Search<'r, 'm, M> {
     /// nothing. Gives it if it is new.
     fn arrive(&mut self, mut position: u32, world: u32, parent: u32, via: Via) -> Option<u32> {
         self.steps += 1;
-        while let Some(slot) = self.schedule.slots[..self.schedule.answered].get(position as usize)
-            && self.nodes.spent(slot.bit).get(&self.row)
-        {
-            self.nodes.spent(slot.bit).clear(&mut self.row);
-            self.nodes.done(slot.bit).clear(&mut self.row);
-            position += 1;
-        }
-        self.schedule.reach(position as usize);
-        if self.aim != Aim::Paths {
-            self.place_reads(position as usize, world);
+        let mut has_read = self.aim == Aim::Paths;
+        loop {
+            self.schedule.reach(position as usize);
+            let next = self.schedule.slots[..self.schedule.answered].get(position as usize);
+            if let Some(slot) = next.filter(|slot| self.nodes.spent(slot.bit).get(&self.row)) {
+                self.nodes.spent(slot.bit).clear(&mut self.row);
+                self.nodes.done(slot.bit).clear(&mut self.row);
+                position += 1;
+                has_read = self.aim == Aim::Paths;
+            } else if std::mem::replace(&mut has_read, true) {
+                break;
+            } else {
+                self.place_reads(position as usize, world);
+            }
         }
         let added = self.nodes.add(position, world, &self.row, parent, via);
         if self.aim == Aim::Paths {
@@ -351,12 +363,15 @@ impl<'r, 'm, M: Model> Search<'r, 'm, M> {
     fn place_reads(&mut self, position: usize, world: u32) {
         for index in 0..self.schedule.open(position).len() {
             let call = self.schedule.open(position)[index] as usize;
-            let done = self.nodes.done(self.schedule.slots[call].bit);
-            if !done.get(&self.row)
-                && self.habits[self.habit_of(call)] != Habit::Writes
+            let (bit, habit) = (self.schedule.slots[call].bit, self.habits[self.habit_of(call)]);
+            if !self.nodes.done(bit).get(&self.row)
+                && habit != Habit::Writes
                 && self.targets(world, call).any(|target| self.moves.target(target) == world)
             {
-                done.set(&mut self.row);
+                self.nodes.done(bit).set(&mut self.row);
+                if habit == Habit::OnlyReads {
+                    self.nodes.spent(bit).set(&mut self.row);
+                }
             }
         }
     }
@@ -367,7 +382,7 @@ impl<'r, 'm, M: Model> Search<'r, 'm, M> {
         let slot = &self.schedule.slots[call];
         let targets = self.moves.of_event(world, slot.class, &slot.event);
         let habit = self.habit_of(call);
-        if self.habits[habit] != Habit::Reads && !targets.is_empty() {
+        if matches!(self.habits[habit], Habit::Unknown | Habit::Writes) && !targets.is_empty() {
             let reads = targets.clone().any(|target| self.moves.target(target) == world);
             self.habits[habit] = if reads { Habit::Reads } else { Habit::Writes };
         }
@@ -375,11 +390,7 @@ impl<'r, 'm, M: Model> Search<'r, 'm, M> {
     }
 
     fn habit_of(&self, call: usize) -> usize {
-        match &self.schedule.slots[call].event.request {
-            Request::Plain(call) => call.operation.0 as usize,
-            Request::WithTokens(operation, ..) => operation.0 as usize,
-            Request::Report(_) => self.habits.len() - 1,
-        }
+        self.schedule.slots[call].operation.map_or(self.habits.len() - 1, |id| id.0 as usize)
     }
 }
 

@@ -71,7 +71,7 @@ impl<M: Model> Search<'_, '_, M> {
         let path: Vec<u32> = std::iter::successors(Some(node), parent).collect();
         // A call that changed nothing at first may take effect later, and then that place counts.
         let mut last_place = vec![None; self.schedule.slots.len()];
-        let mut places = Vec::new();
+        let (mut places, mut past) = (Vec::new(), 0);
         for &node in path.iter().rev() {
             match self.nodes.all[node as usize].via {
                 Via::Call(call) => {
@@ -81,7 +81,9 @@ impl<M: Model> Search<'_, '_, M> {
                 Via::Action => places.push((node, None)),
                 Via::Start(_) | Via::Retire => {}
             }
-            for call in self.open_calls(node, true) {
+            let position = self.nodes.all[node as usize].position as usize;
+            let ended = std::mem::replace(&mut past, position)..position;
+            for call in ended.chain(self.open_calls(node, true)) {
                 if last_place[call].is_none() {
                     last_place[call] = Some(places.len());
                     places.push((node, Some(call)));

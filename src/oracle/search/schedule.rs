@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use crate::model::OperationId;
 use crate::oracle::event::Event;
 
 /// An event, and its place in the bit sets of a search.
@@ -12,6 +13,8 @@ pub(in crate::oracle) struct Slot {
     pub event: Arc<Event>,
     /// Events of one class have equal requests and responses, so they do the same.
     pub class: u32,
+    /// `None` for a report of the state.
+    pub operation: Option<OperationId>,
     /// Its bit. Answered calls that never overlap share one.
     pub bit: usize,
     /// How many answered calls ended before it started.
@@ -48,7 +51,8 @@ impl Schedule {
             let class = *classes.entry((&event.request, event.seen())).or_insert(next);
             let opens_at = ends.partition_point(|end| *end < event.start);
             let bit = index.saturating_sub(answered);
-            slots.push(Slot { event: Arc::clone(event), class, bit, opens_at });
+            let operation = event.request.operation();
+            slots.push(Slot { event: Arc::clone(event), class, operation, bit, opens_at });
         }
 
         let mut by_start: Vec<u32> = (0..answered as u32).collect();
