@@ -68,6 +68,8 @@ pub(crate) struct Expr {
 
 /// What an [`Expr`] does. Its operands are given in brackets, and are evaluated in order.
 #[derive(Clone, Debug, PartialEq)]
+// With a tag of its own, the evaluator need not decode one out of a constant.
+#[repr(u8)]
 pub(crate) enum Op {
     Constant(Value),
     /// An int literal that may yet become a decimal. None is left after checking.
@@ -304,6 +306,7 @@ pub(crate) enum Matcher {
 
 /// Takes a value apart into locals, and may refuse it.
 #[derive(Clone, Debug, PartialEq)]
+#[repr(u8)]
 pub(crate) enum Binder {
     Ignore,
     /// Binds a slot to the value, under this name.

@@ -78,14 +78,22 @@ impl<'r> Reader<'r> {
         Reader { token: None, allows_extra_fields: true }
     }
 
+    #[inline]
     pub fn read(&mut self, json: &Json, ty: &Type) -> Read {
+        match (ty, json) {
+            (Type::String, Json::String(text)) => Ok(Value::Text(text.clone())),
+            (Type::Int, Json::Int(number)) => Ok(Value::Int(*number)),
+            (Type::Decimal, Json::Int(number)) => Ok(Value::Decimal((*number).into())),
+            _ => self.read_other(json, ty),
+        }
+    }
+
+    fn read_other(&mut self, json: &Json, ty: &Type) -> Read {
         let value = match (ty, json) {
             (Type::Optional(_), Json::Null) => Some(Value::None),
             (Type::Optional(inner), _) => return self.read(json, inner),
             (Type::Bool, _) => json.as_bool().map(Value::Bool),
-            (Type::Int, _) => json.as_int().map(Value::Int),
             (Type::Decimal, _) => json.as_decimal().map(Value::decimal),
-            (Type::String, Json::String(text)) => Some(Value::Text(text.clone())),
             (Type::Token(..), Json::Null) => None,
             (Type::Token(of, _), _) => self.token(*of, json, false),
             (Type::Enum(of), _) => self.variant(json, of)?,
@@ -96,7 +104,9 @@ impl<'r> Reader<'r> {
             }
             (Type::Record(fields), Json::Object(_)) => {
                 let fields = fields.iter().map(|(name, ty)| (name.as_str(), ty));
-                Some(Value::Record(self.fields::<Vec<_>>(json, fields)?.into()))
+                let mut values = Vec::new();
+                self.fields(json, fields, |value| values.push(value))?;
+                Some(Value::Record(values.into()))
             }
             (Type::Map(key, of), Json::Object(object)) if key.is_object_key() => {
                 let entries = object.iter().map(|(name, json)| {
@@ -116,31 +126,30 @@ impl<'r> Reader<'r> {
         value.ok_or_else(|| mismatch(json, ty))
     }
 
-    /// The named fields of an object, in the order given. One that is optional may be absent.
-    pub fn fields<'t, C: Default + Extend<Value>>(
+    /// Hands over the named fields of an object, in order. One that is optional may be absent.
+    pub fn fields<'t>(
         &mut self,
         json: &Json,
         fields: impl Iterator<Item = (&'t str, &'t Type)> + Clone,
-    ) -> Result<C, BadValue> {
+        mut found: impl FnMut(Value),
+    ) -> Result<(), BadValue> {
         let Some(object) = json.as_object() else {
             return Err(bad(format!("expected an object, found {}", json.kind())));
         };
-        let (mut values, mut used, mut missing) = (C::default(), 0, None);
+        let (mut used, mut missing) = (0, None);
         for (name, ty) in fields.clone() {
             let field = object.get(name);
             used += usize::from(field.is_some());
             match field {
-                Some(json) => {
-                    values.extend([self.read(json, ty).map_err(|bad| within(name, bad))?])
-                }
-                None if ty.is_optional() => values.extend([Value::None]),
+                Some(json) => found(self.read(json, ty).map_err(|bad| within(name, bad))?),
+                None if ty.is_optional() => found(Value::None),
                 None => missing = missing.or(Some(name)),
             }
         }
         if used < object.len() && !self.allows_extra_fields {
             return Err(unknown_field(object, &fields.map(|(name, _)| name).collect::<Vec<_>>()));
         }
-        missing.map_or(Ok(values), |name| Err(bad(format!("the field `{name}` is missing"))))
+        missing.map_or(Ok(()), |name| Err(bad(format!("the field `{name}` is missing"))))
     }
 
     fn each<'t>(

@@ -26,7 +26,7 @@ use std::sync::OnceLock;
 pub use self::error::{ContractError, Diagnostic};
 use self::limits::MAX_SOURCE;
 pub use self::value::State;
-use crate::model::Signature;
+use crate::model::{Call, Fault, Signature};
 
 /// A checked `.contract` file. It is a [`Model`](crate::Model).
 ///
@@ -50,6 +50,8 @@ pub struct Contract {
     globals: checker::Globals,
     /// Replaces the initial states.
     start: Option<State>,
+    /// For each operation whose domain is constant, its calls, once they have been asked for.
+    constant_calls: Vec<OnceLock<Result<Vec<Call>, Fault>>>,
     partition: OnceLock<partition::Partition>,
 }
 

@@ -1,7 +1,5 @@
 //! A contract as a [`Model`].
 
-use smallvec::SmallVec;
-
 use super::eval::{close_gaps, to_pattern};
 use super::ir::{Expr, Parameter, Property};
 use super::json::Reader;
@@ -17,9 +15,6 @@ use crate::model::{
 };
 use crate::pattern::Pattern;
 use crate::value::{Json, Text, Token, TokenType};
-
-/// The arguments of one call, in the order declared.
-pub(crate) type Arguments = SmallVec<[Value; 4]>;
 
 impl Model for Contract {
     type State = State;
@@ -55,8 +50,15 @@ impl Model for Contract {
     }
 
     fn calls(&self, state: &State, operation: OperationId) -> Result<Vec<Call>, Fault> {
-        let tuples = self.program.domain(self.parameters(operation), &state.0, &mut ())?;
-        Ok(tuples.iter().map(|arguments| self.call(operation, arguments)).collect())
+        let index = operation.0 as usize;
+        let list = || {
+            let tuples = self.program.domain(self.parameters(operation), &state.0, &mut ())?;
+            Ok(tuples.iter().map(|arguments| self.call(operation, arguments)).collect())
+        };
+        if self.program.routines[index].has_constant_domain {
+            return self.constant_calls[index].get_or_init(list).clone();
+        }
+        list()
     }
 
     fn step(&self, state: &State, call: &Call, seen: Option<&Json>) -> Branches<State> {
@@ -65,7 +67,7 @@ impl Model for Contract {
             Err(bad) => return vec![Err(Fault::error(format!("the request is invalid: {bad}")))],
         };
         let routine = &self.program.routines[call.operation.0 as usize];
-        let mut branches = Vec::new();
+        let mut branches = Vec::with_capacity(1);
         self.program.run(routine, &state.0, &arguments, seen, &mut (), |(), branch| {
             branches.push(branch);
         });
@@ -122,7 +124,8 @@ impl Model for Contract {
     fn state_from_json(&self, json: &Json) -> Result<State, BadValue> {
         let variables = self.program.variables.iter().map(|v| (v.name.as_str(), &v.ty));
         let mut token = |of, json: &Json, is_key| self.ranked_token(of, json, is_key);
-        let mut values: Vec<Value> = Reader::new(&mut token).fields(json, variables)?;
+        let mut values = Vec::new();
+        Reader::new(&mut token).fields(json, variables, |value| values.push(value))?;
         close_gaps(&self.program, &mut values);
         Ok(State(values.into()))
     }
@@ -183,7 +186,7 @@ impl Contract {
     }
 
     /// The inverse of [`call`](Self::call).
-    pub(crate) fn arguments(&self, call: &Call) -> Result<Arguments, BadValue> {
+    pub(crate) fn arguments(&self, call: &Call) -> Result<Vec<Value>, BadValue> {
         let mut token = |of, json: &Json, is_key| self.ranked_token(of, json, is_key);
         read_arguments(self.parameters(call.operation), &call.request, &mut Reader::new(&mut token))
     }
@@ -232,10 +235,12 @@ fn read_arguments(
     parameters: &[Parameter],
     request: &Json,
     reader: &mut Reader,
-) -> Result<Arguments, BadValue> {
+) -> Result<Vec<Value>, BadValue> {
     let empty = Json::Object(Default::default());
     let request = if matches!(request, Json::Null) { &empty } else { request };
-    reader.fields(request, parameters.iter().map(|p| (p.name.as_str(), &p.ty)))
+    let mut arguments = Vec::with_capacity(parameters.len());
+    let fields = parameters.iter().map(|p| (p.name.as_str(), &p.ty));
+    reader.fields(request, fields, |value| arguments.push(value)).map(|()| arguments)
 }
 
 pub(super) fn write_arguments(

@@ -220,10 +220,7 @@ fn recount(children: &mut [Child], from: usize) {
 
 #[inline]
 fn search(entries: &[Entry], key: &Value) -> Result<usize, usize> {
-    entries.binary_search_by(|(other, _)| match (other, key) {
-        (Value::Int(other), Value::Int(key)) => other.cmp(key),
-        _ => other.cmp(key),
-    })
+    entries.binary_search_by(|(other, _)| other.compare(key))
 }
 
 fn child_for(children: &[Child], key: &Value) -> usize {

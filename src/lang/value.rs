@@ -13,6 +13,8 @@ pub struct State(pub(crate) Box<[Value]>);
 
 /// A value. The derived order is the language's, so `None` must stay first.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+// A whole word for the tag keeps every copy aligned, which is worth the eight bytes.
+#[repr(u64)]
 pub(crate) enum Value {
     /// `none`, and the result of a statement. An optional that is present is the value itself.
     #[default]
@@ -75,6 +77,20 @@ impl Value {
 
     pub fn count(count: usize) -> Value {
         Value::Int(count as i64)
+    }
+
+    /// [`Ord::cmp`], with the commonest cases inline.
+    #[inline]
+    pub fn compare(&self, other: &Value) -> Ordering {
+        match (self, other) {
+            (Value::Int(a), Value::Int(b)) => a.cmp(b),
+            (Value::Variant(a, None), Value::Variant(b, None)) => a.cmp(b),
+            (Value::Decimal(a), Value::Decimal(b)) if a.scale() == b.scale() => {
+                a.mantissa().cmp(&b.mantissa())
+            }
+            (Value::Text(a), Value::Text(b)) if a.len() <= 8 => a.bytes().cmp(b.bytes()),
+            _ => self.cmp(other),
+        }
     }
 
     #[inline]

@@ -143,6 +143,10 @@ fn convert(expr: &mut Expr, wanted: &Type) -> Result<(), Misfit> {
             (Op::Record(positions), _) if has_same_fields(&expr.ty, inner) => {
                 Some(inner.part(positions[index]).clone())
             }
+            (Op::Method(Method::ToSet), Type::Set(element)) => Some(Type::List(element.clone())),
+            (Op::Method(Method::PairsToMap), Type::Map(key, value)) => {
+                Some(Type::pair(Type::clone(key), Type::clone(value)).list())
+            }
             (Op::Each(Loop::Map, _), Type::List(element)) => {
                 (index == 1).then(|| (**element).clone())
             }

@@ -77,6 +77,17 @@ impl Checker<'_> {
         Expr { ty: self.refuse_pattern(expr.ty, written.span), ..expr }
     }
 
+    /// A value that is about to be unwrapped. That is no mistake for a narrowed local.
+    pub(super) fn optional(&mut self, written: &ast::Expr, hint: Hint) -> Expr {
+        let expr = self.plain(written, hint);
+        match expr.op {
+            Op::Local(slot) if self.frame.locals[slot].is_narrowed => {
+                Expr { ty: expr.ty.optional(), ..expr }
+            }
+            _ => expr,
+        }
+    }
+
     /// A list or set to walk, and the type of its elements.
     pub(super) fn sequence(&mut self, written: &ast::Expr, element: Hint) -> (Expr, Type) {
         let hint = element.map(|element| element.clone().list());

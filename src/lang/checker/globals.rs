@@ -156,7 +156,8 @@ impl<'f> Checker<'f> {
 
     fn define_helper(&mut self, declaration: &ast::Declaration) -> Option<Arc<Helper>> {
         let Item::Helper { parameters, result, body } = &declaration.item else { return None };
-        self.distinct(parameters.iter().map(|(name, _)| name), "parameter");
+        let names = parameters.iter().map(|(name, _)| name).filter(|name| name.text != "_");
+        self.distinct(names, "parameter");
         let types: Vec<Type> = parameters.iter().map(|(_, ty)| self.ty(ty)).collect();
         let result = result.as_ref().map_or(Type::Unit, |ty| self.ty(ty));
         let frame = Frame { result: Some(result.clone()), ..Frame::new("a helper", Effects::ALL) };
@@ -184,7 +185,7 @@ impl<'f> Checker<'f> {
     /// Reports each name that repeats an earlier one.
     pub(super) fn distinct<'n>(&mut self, names: impl Iterator<Item = &'n Name>, what: &str) {
         let mut seen = std::collections::BTreeSet::new();
-        for name in names.filter(|name| name.text != "_" && !seen.insert(&name.text)) {
+        for name in names.filter(|name| !seen.insert(&name.text)) {
             self.error(name.span, format!("there is already a {what} named `{}`", name.text));
         }
     }

@@ -146,7 +146,8 @@ impl Checker<'_> {
             Some(ty) => return self.token_method(ty, name, arguments, span),
             None => {}
         }
-        let mut receiver = self.plain(of, None);
+        let mut receiver =
+            if name.text == "unwrap" { self.optional(of, None) } else { self.plain(of, None) };
         let Some(rule) = rule(&receiver.ty, &name.text, !arguments.is_empty()) else {
             self.unknown_method(&receiver.ty, name);
             return Expr::default();

@@ -53,7 +53,15 @@ pub(super) fn check_file(
         checker.file();
         let Checker { program, signature, globals, problems, .. } = checker;
         problems.into_result(&program.sources)?;
-        Ok(Contract { program, signature, globals, start: None, partition: Default::default() })
+        let constant_calls = vec![Default::default(); program.routines.len()];
+        Ok(Contract {
+            constant_calls,
+            program,
+            signature,
+            globals,
+            start: None,
+            partition: Default::default(),
+        })
     })
 }
 
@@ -130,6 +138,8 @@ struct Local {
     name: Text,
     ty: Type,
     is_mutable: bool,
+    /// Whether it is an optional that an earlier `match` arm has shown to be present.
+    is_narrowed: bool,
 }
 
 impl Checker<'_> {
@@ -197,7 +207,7 @@ impl Checker<'_> {
 
     /// Brings a local into scope, and returns its slot.
     fn declare(&mut self, name: &str, ty: Type, is_mutable: bool) -> usize {
-        self.frame.locals.push(Local { name: name.into(), ty, is_mutable });
+        self.frame.locals.push(Local { name: name.into(), ty, is_mutable, is_narrowed: false });
         self.frame.locals.len() - 1
     }
 

@@ -133,7 +133,7 @@ impl Checker<'_> {
     }
 
     fn coalesce(&mut self, left: &ast::Expr, right: &ast::Expr, hint: Hint, span: Span) -> Expr {
-        let optional = self.plain(left, hint);
+        let optional = self.optional(left, hint);
         let present = optional.ty.present().clone();
         let fallback = self.value(right, Some(&present));
         if !optional.ty.is_optional() && optional.ty != Type::Error {

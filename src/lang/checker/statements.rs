@@ -67,7 +67,7 @@ impl Checker<'_> {
             self.scoped(|checker| {
                 parts.push(match binding {
                     Some(binding) => {
-                        let value = checker.plain(test, None);
+                        let value = checker.optional(test, None);
                         checker.unwrapping(binding, value, false)
                     }
                     None => checker.check(test, &Type::Bool),
@@ -99,7 +99,11 @@ impl Checker<'_> {
                 // After a `none` arm, a name stands for a value that is present.
                 let is_present = ty.is_optional() && binders.contains(&Binder::Equals(Value::None));
                 let binder = if is_present && matches!(binding.kind, ast::BindingKind::Name(_)) {
-                    Binder::Present(Box::new(checker.refutable(binding, ty.present(), false)))
+                    let binder = checker.refutable(binding, ty.present(), false);
+                    if let Binder::Local(slot, _) = binder {
+                        checker.frame.locals[slot].is_narrowed = true;
+                    }
+                    Binder::Present(Box::new(binder))
                 } else {
                     checker.refutable(binding, &ty, false)
                 };
@@ -161,7 +165,7 @@ impl Checker<'_> {
         };
         let value = match written.map(Type::optional) {
             Some(ty) => Expr::new(Op::Block, [self.check(value, &ty)], ty, value.span),
-            None => self.plain(value, None),
+            None => self.optional(value, None),
         };
         let otherwise = self.statement(otherwise);
         if otherwise.ty == Type::Unit {

@@ -1,6 +1,7 @@
 //! Writes to state variables and to `var`s.
 
 use std::borrow::Cow;
+use std::mem::take;
 
 use smallvec::SmallVec;
 
@@ -18,17 +19,17 @@ impl<'a, W: Watch> Machine<'a, W> {
     pub(super) fn change(&mut self, expr: &'a Expr, change: &'a Change) -> Flow<()> {
         let (target, operands) = (&expr.args[0], &expr.args[1..]);
         if let (Op::Local(slot), Change::Assign) = (&target.op, change) {
-            return self.hold(&operands[0]).map(|held| self.set_local(*slot, held));
+            return self.hold(&operands[0]).map(|held| *self.memory.local(*slot) = held);
         }
         let mut path = Path::new();
-        let root = self.locate(target, &mut path)?;
+        let root = if target.args.is_empty() { target } else { self.locate(target, &mut path)? };
         let mut values = [Value::None, Value::None];
         match change {
             Change::Retain(binder) => values[0] = self.retained(expr, root, &path, binder)?,
             Change::Assign if path.is_empty() => values[0] = self.take(&operands[0])?.into_owned(),
             _ => {
                 for (value, operand) in values.iter_mut().zip(operands) {
-                    *value = self.own(operand)?;
+                    self.own_into(operand, value)?;
                 }
             }
         }
@@ -40,7 +41,7 @@ impl<'a, W: Watch> Machine<'a, W> {
             Ok(reached) => reached,
             Err((step, len)) => return Err(self.missing(path[step].0, &path[step].1, len)),
         };
-        let work = apply(change, value, place, values, watch);
+        let work = apply(change, value, place, &mut values, watch);
         let work = work.map_err(|message| self.fail(expr, message))?;
         self.spend(work, expr)
     }
@@ -64,13 +65,10 @@ impl<'a, W: Watch> Machine<'a, W> {
         path: &Path<'a>,
     ) -> Result<(&mut Value, W::Place, &mut W), (usize, usize)> {
         let (mut value, mut place) = match root.op {
-            Op::Variable(index) => {
-                self.touch(index);
-                (&mut self.next[index], self.watch.variable(index))
-            }
+            Op::Variable(index) => (self.memory.variable_mut(index), self.watch.variable(index)),
             Op::Local(slot) => {
                 // A copy that is changed no longer stands for its place in the state.
-                let local = &mut self.locals[self.frame + slot];
+                let local = self.memory.local(slot);
                 let copy = std::mem::replace(local, Held::none()).read(self.watch);
                 local.value = copy;
                 (local.value.to_mut(), W::NOWHERE)
@@ -128,11 +126,11 @@ fn apply<W: Watch>(
     change: &Change,
     value: &mut Value,
     place: W::Place,
-    [first, second]: [Value; 2],
+    [first, second]: &mut [Value; 2],
     watch: &mut W,
 ) -> Result<usize, String> {
     match change {
-        Change::Insert | Change::Remove => watch.write_entry(place, &first),
+        Change::Insert | Change::Remove => watch.write_entry(place, first),
         Change::Assign | Change::Retain(_) | Change::Clear => watch.write(place),
         Change::Push => watch.push(place, value.len()),
         Change::Update(_) | Change::InsertAt | Change::RemoveAt => {
@@ -143,22 +141,22 @@ fn apply<W: Watch>(
     let len = value.len();
     let outside = || format!("index {} is outside the list, whose length is {len}", first.as_int());
     match change {
-        Change::Assign | Change::Retain(_) => *value = first,
+        Change::Assign | Change::Retain(_) => std::mem::swap(value, first),
         Change::Update(operator) => {
-            *value = arithmetic(*operator, value, &first)?;
+            *value = arithmetic(*operator, value, first)?;
             return Ok(if let Value::Text(text) = value { text.len() / 32 } else { len });
         }
-        Change::Insert => value.as_table_mut().insert(first, second),
-        Change::Remove => value.as_table_mut().remove(&first),
+        Change::Insert => value.as_table_mut().insert(take(first), take(second)),
+        Change::Remove => value.as_table_mut().remove(first),
         Change::Clear if matches!(value, Value::List(_)) => *value = Value::list(Vec::new()),
         Change::Clear => *value = Value::Table(Table::default()),
-        Change::Push => value.as_list_mut().push(first),
+        Change::Push => value.as_list_mut().push(take(first)),
         Change::InsertAt => {
-            value.as_list_mut().insert(position(&first, len + 1).ok_or_else(outside)?, second);
+            value.as_list_mut().insert(position(first, len + 1).ok_or_else(outside)?, take(second));
             return Ok(len / 32);
         }
         Change::RemoveAt => {
-            value.as_list_mut().remove(position(&first, len).ok_or_else(outside)?);
+            value.as_list_mut().remove(position(first, len).ok_or_else(outside)?);
             return Ok(len / 32);
         }
     }

@@ -1,7 +1,7 @@
 //! Why a property is false: the element that breaks it, and the values of its parts.
 
 use super::loops::Sequence;
-use super::{Flow, Held, Machine};
+use super::{Flow, Machine};
 use crate::lang::ir::{Binder, Expr, Loop, Op, Program, View};
 use crate::lang::types::Type;
 use crate::lang::value::Value;
@@ -22,7 +22,7 @@ impl Program {
         let watch = &mut ();
         let mut explainer =
             Explainer { machine: Machine::new(self, state, watch), notes: Vec::new() };
-        explainer.machine.locals.extend(arguments.iter().map(Held::borrowed));
+        explainer.machine.memory.reset(arguments);
         if let Ok(false) = explainer.machine.test(property) {
             _ = explainer.why(property, false);
         }
@@ -73,7 +73,7 @@ impl<'a> Explainer<'a> {
         self.machine.enter(call, frame)?;
         // An early `return` leaves the rest of the body unexplained, which is no reason to stop.
         _ = self.why(&self.machine.program.helpers[helper], truth);
-        self.machine.frame -= frame;
+        self.machine.memory.frame -= frame;
         Ok(())
     }
 

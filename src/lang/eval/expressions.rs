@@ -17,8 +17,10 @@ impl<'a, W: Watch> Machine<'a, W> {
     pub(super) fn hold(&mut self, expr: &'a Expr) -> Flow<Held<'a, W>> {
         match &expr.op {
             Op::Constant(value) => Ok(Held::borrowed(value)),
-            Op::Local(slot) => Ok(self.locals[self.frame + slot].clone()),
-            Op::Variable(index) => Ok(self.variable(*index)),
+            Op::Local(slot) => Ok(self.memory.local(*slot).clone()),
+            Op::Variable(index) => {
+                Ok(Held::at(self.memory.variable(*index), self.watch.variable(*index)))
+            }
             _ => self.hold_compound(expr),
         }
     }
@@ -52,17 +54,52 @@ impl<'a, W: Watch> Machine<'a, W> {
         self.consume(held, expr)
     }
 
+    /// Reads `expr`, and lends its value to `look`.
     #[inline]
-    pub(super) fn consume(&mut self, held: Held<'a, W>, expr: &Expr) -> Flow<Cow<'a, Value>> {
-        let weight = held.value.weight(self.work_left);
-        if weight > 0 {
-            self.spend(weight, expr)?;
+    pub(super) fn with<T>(&mut self, expr: &'a Expr, look: impl FnOnce(&Value) -> T) -> Flow<T> {
+        if let Some(value) = self.memory.glance(expr, self.watch) {
+            return Ok(look(value));
         }
-        Ok(held.read(self.watch))
+        let held = self.hold(expr)?;
+        self.charge(&held, expr).map(|()| look(&held.value))
     }
 
+    /// [`with`](Self::with) for the two operands of `expr`.
+    #[inline]
+    fn with_both<T>(&mut self, expr: &'a Expr, look: impl FnOnce(&Value, &Value) -> T) -> Flow<T> {
+        let (left, right) = (&expr.args[0], &expr.args[1]);
+        if let Some(left) = self.memory.glance(left, self.watch)
+            && let Some(right) = self.memory.glance(right, self.watch)
+        {
+            return Ok(look(left, right));
+        }
+        let held = self.hold(left)?;
+        self.charge(&held, left)?;
+        self.with(right, |right| look(&held.value, right))
+    }
+
+    /// Reads all of `held`, and counts the work.
+    #[inline]
+    pub(super) fn charge(&mut self, held: &Held<'a, W>, expr: &Expr) -> Flow<()> {
+        held.mark_read(self.watch);
+        match held.value.weight(self.work_left) {
+            0 => Ok(()),
+            weight => self.spend(weight, expr),
+        }
+    }
+
+    #[inline]
+    pub(super) fn consume(&mut self, held: Held<'a, W>, expr: &Expr) -> Flow<Cow<'a, Value>> {
+        self.charge(&held, expr).map(|()| held.value)
+    }
+
+    #[inline]
     pub(super) fn own(&mut self, expr: &'a Expr) -> Flow<Value> {
-        self.read(expr).map(Cow::into_owned)
+        self.with(expr, Value::clone)
+    }
+
+    pub(super) fn own_into(&mut self, expr: &'a Expr, slot: &mut Value) -> Flow<()> {
+        self.with(expr, |value| *slot = value.clone())
     }
 
     pub(super) fn own_all(&mut self, exprs: &'a [Expr]) -> Flow<Vec<Value>> {
@@ -75,7 +112,7 @@ impl<'a, W: Watch> Machine<'a, W> {
 
     #[inline]
     pub(super) fn int(&mut self, expr: &'a Expr) -> Flow<i64> {
-        self.take(expr).map(|value| value.as_int())
+        self.with(expr, Value::as_int)
     }
 
     pub(super) fn test(&mut self, expr: &'a Expr) -> Flow<bool> {
@@ -86,10 +123,10 @@ impl<'a, W: Watch> Machine<'a, W> {
             Op::Compare(comparison) => self.compare(expr, *comparison),
             Op::IsNone => self.hold(&expr.args[0]).map(|held| held.present(self.watch).is_none()),
             Op::In => self.contains(expr),
-            Op::Let(binder) => self.hold(&expr.args[0]).map(|held| self.bind(binder, held)),
+            Op::Let(binder) => self.bind_value(binder, &expr.args[0]),
             Op::Each(Loop::All, binder) => self.search(expr, binder, false).map(|x| x.is_none()),
             Op::Each(Loop::Any, binder) => self.search(expr, binder, true).map(|x| x.is_some()),
-            _ => self.take(expr).map(|value| matches!(*value, Value::Bool(true))),
+            _ => self.with(expr, |value| matches!(value, Value::Bool(true))),
         }
     }
 
@@ -135,12 +172,7 @@ impl<'a, W: Watch> Machine<'a, W> {
     }
 
     fn compare(&mut self, expr: &'a Expr, comparison: Comparison) -> Flow<bool> {
-        let (left, right) = (self.read(&expr.args[0])?, self.read(&expr.args[1])?);
-        let order = match (&*left, &*right) {
-            (Value::Int(left), Value::Int(right)) => left.cmp(right),
-            (Value::Variant(left, None), Value::Variant(right, None)) => left.cmp(right),
-            (left, right) => left.cmp(right),
-        };
+        let order = self.with_both(expr, Value::compare)?;
         Ok(match comparison {
             Comparison::Equal => order.is_eq(),
             Comparison::NotEqual => order.is_ne(),
@@ -152,8 +184,8 @@ impl<'a, W: Watch> Machine<'a, W> {
     }
 
     fn arithmetic(&mut self, expr: &'a Expr, operator: Arithmetic) -> Flow<Value> {
-        let (left, right) = (self.read(&expr.args[0])?, self.read(&expr.args[1])?);
-        arithmetic(operator, &left, &right).map_err(|message| self.fail(expr, message))
+        let result = self.with_both(expr, |left, right| arithmetic(operator, left, right))?;
+        result.map_err(|message| self.fail(expr, message))
     }
 
     fn method(&mut self, expr: &'a Expr, method: Method) -> Flow<Value> {
@@ -168,12 +200,13 @@ impl<'a, W: Watch> Machine<'a, W> {
     }
 
     fn lookup(&mut self, expr: &'a Expr) -> Flow<Held<'a, W>> {
-        let (collection, key) = (self.hold(&expr.args[0])?, self.read(&expr.args[1])?);
-        let found = collection.lookup(&key, self.watch);
+        let (collection, key) = (self.hold(&expr.args[0])?, self.hold(&expr.args[1])?);
+        self.charge(&key, expr)?;
+        let found = collection.lookup(&key.value, self.watch);
         match (&expr.op, found) {
             (Op::Get, found) => Ok(optional(found, &expr.args[0].ty)),
             (_, Some(found)) => Ok(found),
-            (_, None) => Err(self.missing(expr, &key, collection.value.len())),
+            (_, None) => Err(self.missing(expr, &key.value, collection.value.len())),
         }
     }
 
@@ -212,7 +245,10 @@ impl<'a, W: Watch> Machine<'a, W> {
         let mut record: Arc<[Value]> = positions.iter().map(|_| Value::None).collect();
         let fields = Arc::make_mut(&mut record);
         for (field, &position) in expr.args.iter().zip(positions) {
-            fields[position] = self.take(field)?.into_owned();
+            match self.memory.glance(field, self.watch) {
+                Some(value) => fields[position] = value.clone(),
+                None => fields[position] = self.take(field)?.into_owned(),
+            }
         }
         Ok(Value::Record(record))
     }

@@ -126,11 +126,22 @@ impl<'a, W: Watch> Machine<'a, W> {
         if of.ty == Type::String {
             return self.read(of).map(|text| text.as_text().chars().count());
         }
+        if let Some((collection, place)) = self.memory.peek(of, self.watch) {
+            self.watch.read_shape(place);
+            return Ok(collection.len());
+        }
         self.sequence(of).map(|sequence| sequence.len)
     }
 
     pub(super) fn contains(&mut self, expr: &'a Expr) -> Flow<bool> {
-        let (item, within) = (self.read(&expr.args[0])?, &expr.args[1]);
+        let within = &expr.args[1];
+        if let Some((Value::Table(table), place)) = self.memory.peek(within, self.watch)
+            && let Some(item) = self.memory.glance(&expr.args[0], self.watch)
+        {
+            self.watch.entry(place, item);
+            return Ok(table.get(item).is_some());
+        }
+        let item = self.read(&expr.args[0])?;
         match within.ty {
             Type::String => {
                 self.read(within).map(|text| text.as_text().contains(item.as_text().as_str()))
@@ -153,7 +164,8 @@ impl<'a, W: Watch> Machine<'a, W> {
         for index in 0..list.len {
             self.spend(1, expr)?;
             let element = list.nth(index, self.watch);
-            if *self.consume(element, expr)? == *item {
+            self.charge(&element, expr)?;
+            if element.value.compare(item).is_eq() {
                 return Ok(true);
             }
         }

@@ -7,16 +7,14 @@ mod changes;
 mod explain;
 mod expressions;
 mod loops;
+mod memory;
 mod methods;
 mod patterns;
 mod statements;
 mod tokens;
 mod watch;
 
-use std::borrow::Cow;
-
-use smallvec::SmallVec;
-
+use self::memory::Memory;
 pub(crate) use self::patterns::to_pattern;
 pub(crate) use self::tokens::close_gaps;
 use self::watch::Held;
@@ -77,7 +75,7 @@ impl Program {
             for tuple in &tuples {
                 let mut machine = Machine::new(self, state, watch);
                 machine.work_left = work_left;
-                machine.locals.extend(tuple.iter().map(Held::borrowed));
+                machine.memory.reset(tuple);
                 let values =
                     machine.distinct(&parameter.domain).map_err(|_| machine.take_fault())?;
                 work_left = machine.work_left;
@@ -103,7 +101,7 @@ impl Program {
         watch: &mut W,
     ) -> Result<bool, Fault> {
         let mut machine = Machine::new(self, state, watch);
-        machine.locals.extend(arguments.iter().map(Held::borrowed));
+        machine.memory.reset(arguments);
         machine.test(expr).map_err(|_| machine.take_fault())
     }
 
@@ -116,7 +114,7 @@ impl Program {
         watch: &mut W,
     ) -> Result<Value, Fault> {
         let mut machine = Machine::new(self, state, watch);
-        machine.locals.extend(arguments.iter().map(Held::borrowed));
+        machine.memory.reset(arguments);
         machine.own(expr).map_err(|_| machine.take_fault())
     }
 
@@ -130,7 +128,9 @@ impl Program {
 }
 
 /// Why evaluation left an expression early. The details wait in the [`Machine`].
+// A whole word, so that results that may hold one are copied in whole words.
 #[derive(Clone, Copy)]
+#[repr(u64)]
 enum Exit {
     Return,
     Respond,
@@ -152,14 +152,7 @@ struct Choice<'a, W: Watch> {
 struct Machine<'a, W: Watch> {
     program: &'a Program,
     watch: &'a mut W,
-    start: &'a [Value],
-    /// The state as the branch has left it so far; empty until the first write.
-    next: Vec<Value>,
-    /// A bit for each variable written. Those past the 63rd share the last.
-    written: u64,
-    locals: SmallVec<[Held<'a, W>; 8]>,
-    /// Where the current helper's slots start in `locals`.
-    frame: usize,
+    memory: Memory<'a, W>,
     /// Only ever zero once it has run out.
     work_left: usize,
     choices: Vec<Choice<'a, W>>,
@@ -170,7 +163,9 @@ struct Machine<'a, W: Watch> {
     seen: Option<&'a Json>,
     observed: Vec<(Text, Json)>,
     returned: Option<Held<'a, W>>,
-    response: Option<(&'a Text, u32, Pattern)>,
+    /// The outcome and line of the `respond` that ended the branch.
+    outcome: Option<(&'a Text, u32)>,
+    response: Pattern,
     fault: Option<Fault>,
 }
 
@@ -180,11 +175,7 @@ impl<'a, W: Watch> Machine<'a, W> {
         Machine {
             program,
             watch,
-            start,
-            next: Vec::new(),
-            written: 0,
-            locals: SmallVec::new(),
-            frame: 0,
+            memory: Memory::new(start),
             work_left: MAX_WORK,
             choices: Vec::new(),
             choices_made: 0,
@@ -193,32 +184,31 @@ impl<'a, W: Watch> Machine<'a, W> {
             seen: None,
             observed: Vec::new(),
             returned: None,
-            response: None,
+            outcome: None,
+            response: Pattern::Any,
             fault: None,
         }
     }
 
+    #[inline]
     fn start_branch(&mut self, arguments: &'a [Value]) {
         self.watch.start_branch();
-        self.next.clear();
+        self.memory.reset(arguments);
         self.drawn.clear();
         self.observed.clear();
-        self.locals.clear();
-        for argument in arguments {
-            self.locals.push(Held::borrowed(argument));
-        }
-        (self.written, self.frame, self.choices_made) = (0, 0, 0);
-        self.has_moved_tokens = false;
+        (self.choices_made, self.has_moved_tokens) = (0, false);
     }
 
+    #[inline]
     fn finish_branch(&mut self, routine: &Routine) -> Branch<State> {
         let needs_renumbering = self.has_moved_tokens || !self.drawn.is_empty();
         let renaming = if needs_renumbering { self.renumber() } else { Renaming::default() };
-        let (outcome, line, response) = match self.response.take() {
-            Some((outcome, line, response)) => (outcome.clone(), line, response),
+        let (outcome, line, response) = match self.outcome.take() {
+            Some((outcome, line)) => (outcome.clone(), line, std::mem::take(&mut self.response)),
             None => (Text::new_inline("ok"), routine.line, Pattern::Any),
         };
-        let next = (self.written != 0).then(|| State(std::mem::take(&mut self.next).into()));
+        let next =
+            self.memory.has_written().then(|| State(std::mem::take(&mut self.memory.next).into()));
         let observed = std::mem::take(&mut self.observed);
         Branch { outcome, line, response, next, renaming, observed }
     }
@@ -233,36 +223,6 @@ impl<'a, W: Watch> Machine<'a, W> {
             self.choices.pop();
         }
         false
-    }
-
-    #[inline]
-    fn variable(&mut self, index: usize) -> Held<'a, W> {
-        let value = match self.written & bit(index) {
-            0 => Cow::Borrowed(&self.start[index]),
-            _ => Cow::Owned(self.next[index].clone()),
-        };
-        Held::at(value, self.watch.variable(index))
-    }
-
-    /// Gets `next[index]` ready to be written.
-    fn touch(&mut self, index: usize) {
-        if self.written == 0 {
-            self.next = self.start.to_vec();
-        }
-        self.written |= bit(index);
-    }
-
-    #[inline]
-    fn set_local(&mut self, slot: usize, held: Held<'a, W>) {
-        let at = self.frame + slot;
-        if let Some(local) = self.locals.get_mut(at) {
-            *local = held;
-            return;
-        }
-        while self.locals.len() < at {
-            self.locals.push(Held::none());
-        }
-        self.locals.push(held);
     }
 
     #[inline]
@@ -291,8 +251,4 @@ impl<'a, W: Watch> Machine<'a, W> {
     fn take_fault(&mut self) -> Fault {
         self.fault.take().expect("pure code can only exit with a fault, and that notes one")
     }
-}
-
-fn bit(variable: usize) -> u64 {
-    1 << variable.min(63)
 }

@@ -11,23 +11,27 @@ use crate::pattern::{Pattern, Test};
 use crate::value::Json;
 
 impl<'a, W: Watch> Machine<'a, W> {
-    pub(super) fn pattern(&mut self, expr: &'a Expr) -> Flow<Pattern> {
-        match &expr.op {
-            Op::Pattern(Matcher::Value) => self.as_pattern(&expr.args[0]),
+    fn pattern(&mut self, expr: &'a Expr) -> Flow<Pattern> {
+        let mut pattern = Pattern::Any;
+        self.pattern_into(expr, &mut pattern).map(|()| pattern)
+    }
+
+    /// Builds a pattern where it will stay, since moving one costs as much as making it.
+    pub(super) fn pattern_into(&mut self, expr: &'a Expr, slot: &mut Pattern) -> Flow<()> {
+        let value = match &expr.op {
+            Op::Pattern(Matcher::Value) => &expr.args[0],
             Op::Pattern(Matcher::Record(names)) => {
                 let mut fields = Vec::with_capacity(names.len());
                 for (name, field) in names.iter().zip(&expr.args) {
-                    fields.push((name.clone(), self.pattern(field)?));
+                    self.pattern_into(field, &mut fields.push_mut((name.clone(), Pattern::Any)).1)?;
                 }
-                Ok(Pattern::Record(fields))
+                *slot = Pattern::Record(fields);
+                return Ok(());
             }
-            Op::Pattern(matcher) => self.matcher(expr, matcher),
-            _ => self.as_pattern(expr),
-        }
-    }
-
-    fn as_pattern(&mut self, expr: &'a Expr) -> Flow<Pattern> {
-        self.read(expr).map(|value| to_pattern(&value, &expr.ty))
+            Op::Pattern(matcher) => return self.matcher(expr, matcher).map(|built| *slot = built),
+            _ => expr,
+        };
+        self.with(value, |found| *slot = to_pattern(found, &value.ty))
     }
 
     fn matcher(&mut self, expr: &'a Expr, matcher: &Matcher) -> Flow<Pattern> {
@@ -119,6 +123,7 @@ fn as_key(key: Pattern) -> Pattern {
 pub(crate) fn to_pattern(value: &Value, ty: &Type) -> Pattern {
     match (value, ty.present()) {
         (Value::Pattern(held), _) => held.pattern.clone(),
+        (Value::Int(number), _) => Pattern::Is(Json::Int(*number)),
         (Value::Token(token), _) => Pattern::Token(*token),
         (Value::Record(values), Type::Record(fields)) => {
             let fields = fields.iter().zip(&**values);

@@ -15,7 +15,7 @@ impl<'a, W: Watch> Machine<'a, W> {
             Op::Block | Op::If | Op::Match(_) | Op::Either => {
                 self.tail(expr).and_then(|tail| self.execute(tail))
             }
-            Op::Let(_) => self.test(expr).map(drop),
+            Op::Let(binder) => self.bind_value(binder, &expr.args[0]).map(drop),
             Op::Change(change) => self.change(expr, change),
             Op::Guard(guard) => self.guard(expr, *guard),
             Op::Each(Loop::For, binder) => self.for_each(expr, binder),
@@ -56,15 +56,28 @@ impl<'a, W: Watch> Machine<'a, W> {
 
     fn arm_of_match(&mut self, expr: &'a Expr, binders: &'a [Binder]) -> Flow<&'a Expr> {
         let subject = self.hold(&expr.args[0])?;
-        let arm = binders.iter().position(|binder| self.bind(binder, subject.clone()));
+        let arm = binders.iter().position(|binder| match (binder, &*subject.value) {
+            (Binder::Variant(wanted, payload), Value::Variant(index, _))
+                if wanted != index || payload.is_empty() =>
+            {
+                subject.mark_read(self.watch);
+                wanted == index
+            }
+            _ => self.bind(binder, subject.clone()),
+        });
         Ok(&expr.args[1 + arm.expect("the checker found the match exhaustive")])
+    }
+
+    #[inline]
+    pub(super) fn bind_value(&mut self, binder: &Binder, value: &'a Expr) -> Flow<bool> {
+        self.hold(value).map(|held| self.bind(binder, held))
     }
 
     /// Binds the parts of `held`, and returns whether it fits.
     #[inline]
     pub(super) fn bind(&mut self, binder: &Binder, held: Held<'a, W>) -> bool {
         if let Binder::Local(slot, _) = binder {
-            self.set_local(*slot, held);
+            *self.memory.local(*slot) = held;
             return true;
         }
         self.take_apart(binder, held)
@@ -101,8 +114,8 @@ impl<'a, W: Watch> Machine<'a, W> {
     ) -> Flow<Held<'a, W>> {
         self.enter(expr, frame)?;
         let result = self.hold(&self.program.helpers[helper]);
-        self.locals.truncate(self.frame);
-        self.frame -= frame;
+        self.memory.locals.truncate(self.memory.frame);
+        self.memory.frame -= frame;
         match result {
             Err(Exit::Return) => Ok(self.returned.take().unwrap_or_else(Held::none)),
             result => result,
@@ -115,9 +128,9 @@ impl<'a, W: Watch> Machine<'a, W> {
         self.spend(1, call)?;
         for (slot, argument) in (frame..).zip(&call.args) {
             let held = self.hold(argument)?;
-            self.set_local(slot, held);
+            *self.memory.local(slot) = held;
         }
-        self.frame += frame;
+        self.memory.frame += frame;
         Ok(())
     }
 
@@ -164,11 +177,11 @@ impl<'a, W: Watch> Machine<'a, W> {
     }
 
     fn respond(&mut self, expr: &'a Expr, outcome: &'a Text, line: u32) -> Flow<()> {
-        let pattern = match expr.args.first() {
-            Some(pattern) => self.pattern(pattern)?,
-            None => Pattern::Any,
-        };
-        self.response = Some((outcome, line, pattern));
+        let mut response = Pattern::Any;
+        if let Some(pattern) = expr.args.first() {
+            self.pattern_into(pattern, &mut response)?;
+        }
+        (self.outcome, self.response) = (Some((outcome, line)), response);
         Err(Exit::Respond)
     }
 

@@ -12,7 +12,7 @@ pub(crate) fn close_gaps(program: &Program, state: &mut [Value]) {
     let watch = &mut ();
     let mut machine = Machine::new(program, state, watch);
     machine.renumber();
-    let next = std::mem::take(&mut machine.next);
+    let next = std::mem::take(&mut machine.memory.next);
     drop(machine);
     state.iter_mut().zip(next).for_each(|(old, new)| *old = new);
 }
@@ -27,7 +27,7 @@ impl<W: Watch> Machine<'_, W> {
     }
 
     pub(super) fn all_tokens(&mut self, of: TokenType) -> Value {
-        let ranks = self.ranks(of, self.written == 0).into_iter().chain([0]);
+        let ranks = self.ranks(of).into_iter().chain([0]);
         let tokens = Value::list(ranks.map(|rank| Value::Token(Token { of, rank })).collect());
         // The caller's next turn of a loop notices if this was the last of the work.
         self.work_left = self.work_left.saturating_sub(tokens.len()).max(1);
@@ -40,17 +40,17 @@ impl<W: Watch> Machine<'_, W> {
         count
     }
 
-    /// The distinct ranks of the drawn tokens in the starting state or the next, in order.
-    fn ranks(&mut self, of: TokenType, is_at_start: bool) -> Vec<i32> {
+    /// The distinct ranks of the drawn tokens now in the state, in order.
+    fn ranks(&mut self, of: TokenType) -> Vec<i32> {
         let mut ranks = Vec::new();
-        self.visit_tokens(of, is_at_start, &mut |rank| ranks.push(rank));
+        self.visit_tokens(of, false, &mut |rank| ranks.push(rank));
         ranks.sort_unstable();
         ranks.dedup();
         ranks
     }
 
     fn visit_tokens(&mut self, of: TokenType, is_at_start: bool, found: &mut dyn FnMut(i32)) {
-        let state = if is_at_start { self.start } else { &self.next };
+        let state = if is_at_start { self.memory.start } else { self.memory.state() };
         for &index in &self.program.token_holders[usize::from(of.0)] {
             let place = self.watch.variable(index);
             let mut walk = Walk { of, watch: &mut *self.watch };
@@ -63,22 +63,23 @@ impl<W: Watch> Machine<'_, W> {
         renaming.drawn.sort_unstable();
         for (of, holders) in (0..).map(TokenType).zip(&self.program.token_holders) {
             let last_drawn = renaming.drawn.iter().rfind(|token| token.of == of);
-            let is_written = |&index: &usize| self.written & super::bit(index) != 0;
-            if last_drawn.is_none() && self.written != 0 && !holders.iter().any(is_written) {
+            let is_written = |&index: &usize| self.memory.may_have_written(index);
+            if last_drawn.is_none() && self.memory.has_written() && !holders.iter().any(is_written)
+            {
                 continue;
             }
             let count = last_drawn.map_or_else(|| self.count_at_start(of), |token| token.rank);
-            let kept = self.ranks(of, self.written == 0);
+            let kept = self.ranks(of);
             let dropped = (1..=count).filter(|rank| kept.binary_search(rank).is_err());
             renaming.dropped.extend(dropped.map(|rank| Token { of, rank }));
             if kept.last().is_some_and(|&newest| newest as usize != kept.len()) {
                 for &index in holders {
-                    self.touch(index);
+                    let value = self.memory.variable_mut(index);
                     let place = self.watch.variable(index);
                     let (ty, mut walk) =
                         (&self.program.variables[index].ty, Walk { of, watch: &mut *self.watch });
-                    if let Some(renamed) = walk.rename(&self.next[index], ty, place, &kept) {
-                        self.next[index] = renamed;
+                    if let Some(renamed) = walk.rename(value, ty, place, &kept) {
+                        *value = renamed;
                     }
                 }
             }

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use super::memory::look_up;
 use crate::lang::value::Value;
 
 /// Hears what a run reads and writes. It may hear too much, but never too little.
@@ -112,17 +113,16 @@ impl<'a, W: Watch> Held<'a, W> {
     /// The entry of a map, or the element of a list, if it is there.
     #[inline]
     pub fn lookup(&self, key: &Value, watch: &mut W) -> Option<Self> {
-        if let Value::Table(_) = &*self.value {
-            let place = watch.entry(self.place, key);
-            let value = match &self.value {
-                Cow::Borrowed(map) => Cow::Borrowed(map.as_table().get(key)?),
-                Cow::Owned(map) => Cow::Owned(map.as_table().get(key)?.clone()),
-            };
-            return Some(Held::at(value, place));
-        }
-        watch.read_shape(self.place);
-        let index = usize::try_from(key.as_int()).ok().filter(|&at| at < self.value.len())?;
-        Some(Held::at(self.part(|list| &list.parts()[index]), watch.element(self.place, index)))
+        Some(match &self.value {
+            Cow::Borrowed(whole) => {
+                let (value, place) = look_up(whole, self.place, key, watch)?;
+                Held::at(Cow::Borrowed(value), place)
+            }
+            Cow::Owned(whole) => {
+                let (value, place) = look_up(whole, self.place, key, watch)?;
+                Held::at(Cow::Owned(value.clone()), place)
+            }
+        })
     }
 
     /// This value, which is not `none`, as an optional.
@@ -140,9 +140,14 @@ impl<'a, W: Watch> Held<'a, W> {
 
     /// Tells the watch that all of the value matters.
     #[inline]
-    pub fn read(self, watch: &mut W) -> Cow<'a, Value> {
+    pub fn mark_read(&self, watch: &mut W) {
         watch.read(self.place);
         watch.read(self.found);
+    }
+
+    #[inline]
+    pub fn read(self, watch: &mut W) -> Cow<'a, Value> {
+        self.mark_read(watch);
         self.value
     }
 }

@@ -178,7 +178,7 @@ impl Parser<'_> {
                 self.expected("an expression").help("negation is written `!`");
                 Err(Reported)
             }
-            _ if self.at_declaration() => Err(self.expected("an expression").into()),
+            _ if self.at_declaration() && !has_brace => Err(self.expected("an expression").into()),
             _ => {
                 let name = self.name("an expression")?;
                 if self.continues_with("(") {

@@ -12,7 +12,11 @@ impl Parser<'_> {
             let first = parser.peek();
             let second = parser.ahead(1).span;
             let statement = parser.statement()?;
-            if !parser.at_line_break() && !parser.at("}") && !parser.at(";") {
+            let ends_itself = matches!(
+                statement.kind,
+                Kind::If { .. } | Kind::Match(..) | Kind::For(..) | Kind::Either(_)
+            );
+            if !ends_itself && !parser.at_line_break() && !parser.at("}") && !parser.at(";") {
                 if first.class == Class::Word && parser.peek().span == second {
                     let problem = parser.expected("the end of the statement");
                     problem.suggest(first.text, RESERVED);
