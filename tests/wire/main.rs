@@ -6,8 +6,10 @@ mod call;
 #[path = "../support/examples.rs"]
 mod examples;
 mod http;
+mod https;
 mod lifecycle;
 mod mock;
+mod round_trip;
 mod routes;
 mod serve;
 mod target_file;
