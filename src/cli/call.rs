@@ -1,6 +1,8 @@
 //! `statewalk call`: one call, shown on the wire.
 
 use std::path::PathBuf;
+use std::sync::atomic::Ordering;
+use std::time::Instant;
 
 use super::{CliError, Context};
 use crate::limits::Verdict;
@@ -44,9 +46,16 @@ pub(super) fn run<M: Model>(
         return Err(CliError::new("`call --from` needs a target with `fixture = true`"));
     }
     let launch = Launch { fixture, interrupt: context.limits.interrupt.clone() };
+    if let Some(deadline) = context.limits.deadline {
+        let interrupt = launch.interrupt.clone();
+        std::thread::spawn(move || {
+            std::thread::sleep(deadline.saturating_duration_since(Instant::now()));
+            interrupt.store(true, Ordering::Relaxed);
+        });
+    }
     let result = run::call_once(&target, &launch, args.reset, &args.operation, &call.request);
-    if let (Err(_), Some(stop)) = (&result, context.limits.expired()) {
-        context.remark(format_args!("stopped by {stop}"));
+    if result.is_err() && context.limits.expired().is_some() {
+        context.remark("stopped before an answer came");
         return Ok(Verdict::Inconclusive);
     }
     let (transcript, answer) = result?;

@@ -57,5 +57,7 @@ fn every_fake_passes_its_suite() {
 #[test]
 fn every_fake_passes_its_races() {
     let flags = "--cover races --depth 1 --repeat 1";
-    stems("examples/targets").iter().for_each(|name| test_against_serve(name, flags));
+    // No two of the lease's calls are allowed in either order, so it has no race.
+    let names = stems("examples/targets").into_iter().filter(|name| name != "lease");
+    names.for_each(|name| test_against_serve(&name, flags));
 }

@@ -287,7 +287,9 @@ impl Client for WireClient {
                 }
                 self.lost(loss)
             }
-            failed @ Answer::Failed(_) => self.instance.check_interrupt().map(|()| failed),
+            Answer::Failed(why) => {
+                self.instance.check_interrupt().map(|()| Answer::Failed(secrets.hide(&why)))
+            }
         }
     }
 }

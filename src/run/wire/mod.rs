@@ -98,6 +98,8 @@ struct WireDriver {
     clients: Vec<WireClient>,
     instance: Arc<Instance>,
     run: Text,
+    /// The most clients that this scenario has asked for.
+    width: usize,
     /// Whether no call has been made since the system started.
     is_fresh: bool,
     /// Until when a lost call may land.
@@ -113,7 +115,14 @@ fn new_run() -> Text {
 impl WireDriver {
     fn over(instance: Arc<Instance>) -> WireDriver {
         let clients = Vec::new();
-        WireDriver { clients, instance, run: new_run(), is_fresh: true, unsettled_until: None }
+        WireDriver {
+            clients,
+            instance,
+            run: new_run(),
+            width: 1,
+            is_fresh: true,
+            unsettled_until: None,
+        }
     }
 
     fn start(setup: Arc<Setup>) -> Result<WireDriver, DriverError> {
@@ -288,7 +297,9 @@ impl Driver for WireDriver {
         // Any other reset would wipe out the fixture.
         if !self.starts_from_fixture() {
             self.clear()?;
-            self.grow(1)?;
+            // A race is run many times, and an adapter that is still starting would miss it.
+            let width = std::mem::replace(&mut self.width, 1);
+            self.grow(if is_http { 0 } else { width })?;
             self.clients.iter_mut().try_for_each(WireClient::reset_adapter)?;
         }
         Ok(match self.unsettled_until {
@@ -298,8 +309,16 @@ impl Driver for WireDriver {
     }
 
     fn clients(&mut self, count: usize) -> Result<Vec<&mut dyn Client>, DriverError> {
-        self.is_fresh = false;
+        (self.is_fresh, self.width) = (false, self.width.max(count));
+        let old = self.clients.len();
         self.grow(count)?;
+        let target = self.instance.target();
+        if let Some(Probe::Request(route)) = target.ready.as_ref().filter(|_| count > 1) {
+            // This only opens each connection, so that no racer starts with a handshake to make.
+            for client in &mut self.clients[old..] {
+                let _ = client.send_own(route, target.timeout, |_, _| true);
+            }
+        }
         Ok(self.clients[..count].iter_mut().map(|client| client as &mut dyn Client).collect())
     }
 
