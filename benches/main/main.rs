@@ -4,10 +4,13 @@ mod explore;
 
 mod support;
 
+mod wire;
+
 const BENCHMARKS: &[(&str, fn())] = &[
     ("peers", explore::against_peers),
     ("contracts", explore::ordinary_contracts),
     ("export", explore::export),
+    ("wire", wire::calls),
 ];
 
 fn main() {

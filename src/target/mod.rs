@@ -1,5 +1,6 @@
 //! Target files: how a contract's calls reach a real system. `docs/targets.md` has the format.
 
+mod fit;
 mod node;
 mod read;
 mod read_route;

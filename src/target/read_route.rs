@@ -49,7 +49,7 @@ impl Reader {
             query.extend(left_over);
         } else if body.is_none() && !left_over.is_empty() {
             let fields = left_over.into_iter().map(|(name, value)| {
-                (Template { parts: vec![Part::Text(name.into())] }, JsonTemplate::String(value))
+                (Template::of(vec![Part::Text(name.into())]), JsonTemplate::String(value))
             });
             body = Some(Body::Json(JsonTemplate::Object(fields.collect())));
         }

@@ -1,7 +1,7 @@
 //! Text with holes: `{parameter}`, `{run}` and `${VARIABLE}`.
 
 use std::borrow::Cow;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -28,9 +28,11 @@ const PATH: &AsciiSet = &CONTROLS
     .add(b'}');
 
 /// A string of a target file. A brace that opens no placeholder is plain text.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Template {
     pub(super) parts: Vec<Part>,
+    /// What matches the filled text, once a router has needed it. `None` if it is too large.
+    pub(super) regex: OnceLock<Option<Regex>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -118,7 +120,11 @@ impl Template {
     /// The template `{name}`.
     pub(super) fn parameter(name: &Text) -> Template {
         let placeholder = Placeholder { name: name.clone(), form: Form::Plain };
-        Template { parts: vec![Part::Parameter(placeholder)] }
+        Template::of(vec![Part::Parameter(placeholder)])
+    }
+
+    pub(super) fn of(parts: Vec<Part>) -> Template {
+        Template { parts, regex: OnceLock::new() }
     }
 
     fn push_text(&mut self, text: &str) {

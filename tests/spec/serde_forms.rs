@@ -49,12 +49,15 @@ fn a_state_goes_to_json_and_back_with_its_tokens_renumbered() {
 
     let variables = spec.signature().variables.iter();
     let types: Vec<_> = variables.map(|it| format!("{}: {}", it.name, it.type_name)).collect();
-    assert_data_eq!(types.join("\n"), str![[r#"
+    assert_data_eq!(
+        types.join("\n"),
+        str![[r#"
 hosts: map<string, (bool, int?)>
 grid: map<(int, int), enum { Leaf: (), Node: { children: list<recursive> }, Pair: (int, Id) }>
 counts: map<int, int>
 tagged: json
-"#]]);
+"#]]
+    );
 }
 
 #[test]
@@ -74,7 +77,9 @@ fn a_bad_request_says_what_is_wrong_and_where() {
         read(0, json!(null)),
         read(0, json!([])),
     ];
-    assert_data_eq!(results.join("\n"), str![[r#"
+    assert_data_eq!(
+        results.join("\n"),
+        str![[r#"
 {"accountId":"a","amount":7}
 at /amount: invalid type: floating point `7.5`, expected i64
 missing field `amount`
@@ -83,5 +88,6 @@ at /accountId: invalid type: integer `1`, expected a string
 `CreateAccount` has no parameter `account`
 missing field `accountId`
 a request is an object, not an array
-"#]]);
+"#]]
+    );
 }

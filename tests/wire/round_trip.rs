@@ -54,10 +54,26 @@ fn every_fake_passes_its_suite() {
     stems("examples/targets").iter().for_each(|name| test_against_serve(name, "--depth 2"));
 }
 
+/// No two of the lease's calls are allowed in either order, so it has no race.
+fn racy_targets() -> impl Iterator<Item = String> {
+    stems("examples/targets").into_iter().filter(|name| name != "lease")
+}
+
 #[test]
-fn every_fake_passes_its_races() {
-    let flags = "--cover races --depth 1 --repeat 1";
-    // No two of the lease's calls are allowed in either order, so it has no race.
-    let names = stems("examples/targets").into_iter().filter(|name| name != "lease");
-    names.for_each(|name| test_against_serve(&name, flags));
+fn every_fake_passes_its_first_races() {
+    for name in racy_targets() {
+        let depth = if ["jobs", "replicas"].contains(&name.as_str()) { 2 } else { 1 };
+        test_against_serve(&name, &format!("--cover races --depth {depth} --repeat 1"));
+    }
+}
+
+#[test]
+#[ignore = "takes minutes"]
+fn every_fake_passes_deeper_suites_races_and_faults() {
+    for name in stems("examples/targets") {
+        test_against_serve(&name, "--depth 4 --jobs 2");
+        test_against_serve(&name, "--cover faults --depth 3 --jobs 2");
+    }
+    racy_targets()
+        .for_each(|name| test_against_serve(&name, "--cover races --depth 3 --repeat 2 --jobs 2"));
 }

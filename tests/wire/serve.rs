@@ -128,8 +128,11 @@ fn its_trace_verifies_and_its_final_state_seeds_the_next_one() {
     );
     let by_variable = Served::start(serve_command("todo", "").env("STATEWALK_FIXTURE", &saved));
     let by_flag = Served::start(serve_command("todo", "--from").arg(&saved));
+    // A saved state numbers its tokens from 1 again.
+    let id = "00000000-0000-0000-0000-000000000001";
     for next in [by_variable, by_flag] {
-        assert_eq!(next.send(&format!("GET /todos/{id}"), ""), created.replace("201", "200"));
+        let seen = next.send(&format!("GET /todos/{id}"), "");
+        assert_eq!(seen, format!(r#"200 {{"done":false,"id":"{id}","title":"tea"}}"#));
     }
     let wrong = serve_command("bank", "").env("STATEWALK_FIXTURE", &saved).output().unwrap();
     assert_eq!((wrong.status.code(), wrong.stdout.len()), (Some(2), 0));
