@@ -2,6 +2,8 @@
 
 mod explore;
 
+mod liveness;
+
 mod support;
 
 mod wire;
@@ -11,6 +13,7 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("contracts", explore::ordinary_contracts),
     ("export", explore::export),
     ("wire", wire::calls),
+    ("liveness", liveness::against_building),
 ];
 
 fn main() {
