@@ -139,7 +139,10 @@ pub(crate) fn of_test<M: Model>(
             Cause::Rejected(rejection) => Some(Err(rejection.clone())),
             _ => None,
         };
-        let walk = page.add_trace(&failure.scenario, &failure.trace, judgement.as_ref());
+        // The way to a fixture does not begin in the model's initial state, which is that fixture.
+        let trace = Some(&failure.trace).filter(|_| !failure.is_in_setup);
+        let walk =
+            trace.and_then(|trace| page.add_trace(&failure.scenario, trace, judgement.as_ref()));
         page.add_finding(
             Verdict::Violated,
             &failure.scenario,

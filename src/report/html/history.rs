@@ -66,17 +66,20 @@ impl<M: Model> Page<'_, M> {
         let blamed = rejection.and_then(|rejection| rejection.step.as_ref());
         let blamed =
             blamed.map(|(_, step)| (step.readable(), format!("✗ {}", step.readable_reply()), None));
-        let initial = self.states.model.state_to_json(self.states.model.initial().ok()?.first()?);
+        let starts = self.states.model.initial().ok()?;
+        let initial = self.states.model.state_to_json(starts.first()?);
         let note = rejection.map(|rejection| {
             match reasons(rejection, rejection.step.as_ref().map(|it| it.0)) {
                 why if why.is_empty() || rejection.cause != Cause::Mismatch => rejection.summary(),
                 why => format!("The last call does not fit: {why}"),
             }
         });
+        let doubt = (starts.len() > 1)
+            .then(|| "It may have begun in another initial state than this.".into());
         self.add_walk(
             "Traces",
             title,
-            plain(&note.unwrap_or_default()),
+            plain(&note.into_iter().chain(doubt).collect::<Vec<_>>().join("\n")),
             &initial,
             placed.chain(blamed).collect(),
             None,

@@ -7,6 +7,7 @@ class Camera {
   x = 0;
   y = 0;
   scale = 1;
+  bounds = { x: 0, y: 0, width: 0, height: 0 };
 
   /**
    * @param {HTMLElement} frame
@@ -61,7 +62,7 @@ class Camera {
   }
 
   fit() {
-    const { x, y, width, height } = /** @type {SVGGElement} */ (this.drawing).getBBox();
+    const { x, y, width, height } = this.bounds;
     this.scale = Math.min(1.15, this.frame.clientWidth / (width + 40), this.frame.clientHeight / (height + 40));
     this.centre(x + width / 2, y + height / 2);
   }
@@ -186,6 +187,7 @@ class Browser {
       this.shapes.set(each, shape);
     }
     byId("drawing").replaceChildren(...this.shapes.values());
+    this.camera.bounds = /** @type {SVGGElement} */ (this.camera.drawing).getBBox();
     this.camera.fit();
   }
 
