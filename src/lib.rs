@@ -60,3 +60,7 @@ pub mod prelude {
         Json, Model, Pattern, assume, choose, json, one_of, pattern, require, text, token,
     };
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/traces.md")]
+struct TracesPage;

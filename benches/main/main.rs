@@ -1,8 +1,12 @@
 //! The benchmarks. `cargo bench` prints a Markdown table for each; `cargo bench -- NAME...` picks.
 
+#[expect(dead_code, reason = "its `main` is not run")]
+#[path = "../../examples/bank.rs"]
+mod bank;
+
 mod explore;
 
-mod liveness;
+mod oracle;
 
 mod support;
 
@@ -13,7 +17,8 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("contracts", explore::ordinary_contracts),
     ("export", explore::export),
     ("wire", wire::calls),
-    ("liveness", liveness::against_building),
+    ("histories", oracle::histories),
+    ("traces", oracle::traces),
 ];
 
 fn main() {

@@ -74,6 +74,10 @@ impl Model for Contract {
         branches
     }
 
+    fn steps_any_request(&self) -> bool {
+        true
+    }
+
     fn test(&self, state: &State, predicate: Predicate) -> Result<bool, Fault> {
         let (expr, arguments) = self.predicate(predicate);
         self.program.test(expr, &state.0, arguments, &mut ())

@@ -50,6 +50,12 @@ pub trait Model: Sync {
     /// branch's pattern is the caller's job.
     fn step(&self, state: &Self::State, call: &Call, seen: Option<&Json>) -> Branches<Self::State>;
 
+    /// Whether [`step`](Self::step) also takes a request without tokens that is not in canonical
+    /// form, and gives a fault for one that is invalid. The oracle then reads a request only once.
+    fn steps_any_request(&self) -> bool {
+        false
+    }
+
     /// Whether `predicate` is true in `state`.
     fn test(&self, state: &Self::State, predicate: Predicate) -> Result<bool, Fault>;
 

@@ -31,6 +31,12 @@ pub(super) fn diagnose<M: Model>(
     if let Some(slot) = search.schedule.slots.get(blamed).or(search.schedule.slots.last()) {
         rejected.step = Some((slot.event.index, slot.event.step.clone()));
         rejected.line = slot.event.line;
+        let overlaps = |other: &Event| {
+            other.index != slot.event.index
+                && Some(other.start) <= slot.event.end
+                && other.end >= Some(slot.event.start)
+        };
+        rejected.is_concurrent = search.schedule.slots.iter().any(|other| overlaps(&other.event));
     }
     if let Status::Stopped(stop) = status {
         return Rejected { cause: Cause::Stopped(stop), ..rejected }.into();

@@ -41,6 +41,15 @@ impl Request {
         }
     }
 
+    /// A step's call as it is, if the model can do without its being checked first.
+    pub fn unread<M: Model>(model: &M, step: &Step) -> Option<Request> {
+        let signature = model.signature();
+        let operation = signature.find_operation(&step.operation)?;
+        let is_plain = signature.tokens.is_empty() && !signature.operation(operation).is_action;
+        (is_plain && model.steps_any_request())
+            .then(|| Request::Plain(Call { operation, request: step.request.clone() }))
+    }
+
     /// Checks a step's call. The error is a message for the user.
     pub fn of<M: Model>(model: &M, step: &Step) -> Result<Request, String> {
         let signature = model.signature();

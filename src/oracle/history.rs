@@ -16,8 +16,13 @@ use crate::limits::{Limits, Stop};
 use crate::model::Model;
 use crate::value::Json;
 
-/// The work that each key gets in the first round. Later rounds give half as much again.
-const FIRST_ROUND: u64 = 512;
+/// The work in a key's turn, which grows by half each round. Short turns keep the keys level,
+/// where one long turn would fill the memory.
+const FIRST_TURN: u64 = 2048;
+const LONGEST_TURN: u64 = 1 << 19;
+
+/// Every key gets at least one part in this many of a turn.
+const LEAST_SHARE: u64 = 8;
 
 /// Explanations of a trace so far.
 #[derive(Clone, Debug)]
@@ -160,13 +165,17 @@ impl<'r, 'm, M: Model> Judge<'r, 'm, M> {
         doubt: Option<&Doubt>,
     ) -> Option<Result<Vec<Search<'r, 'm, M>>, Rejection>> {
         let (mut explained, mut undecided) = (Vec::new(), None);
-        let mut budget = FIRST_ROUND;
+        let mut turn = FIRST_TURN;
         while !running.is_empty() {
-            let statuses: Vec<Status> = running
-                .par_iter_mut()
-                .with_max_len(1)
-                .map(|it| it.run(budget, self.limits))
-                .collect();
+            // To prove a key wrong is to exhaust all its orders up to where it is stuck, so the
+            // keys that are stuck soonest get the longest turns.
+            running.sort_by_key(|search| search.progress);
+            let take_turn = |(rank, search): (usize, &mut Search<M>)| {
+                let share = turn / (rank as u64 + 1).min(LEAST_SHARE);
+                search.run(search.work() + share, self.limits)
+            };
+            let statuses: Vec<Status> =
+                running.par_iter_mut().enumerate().with_max_len(1).map(take_turn).collect();
             if running.iter().any(|search| search.moves.has_stray_action) {
                 return None;
             }
@@ -185,8 +194,7 @@ impl<'r, 'm, M: Model> Judge<'r, 'm, M> {
                 Some(rejection) if ends_all(&rejection) => return Some(Err(rejection)),
                 rejection => undecided = undecided.or(rejection),
             }
-            // Short rounds keep many keys level, where one long round would fill the memory.
-            budget += (budget / 2).min(1 << 18);
+            turn = (turn + turn / 2).min(LONGEST_TURN);
         }
         Some(undecided.map_or(Ok(explained), Err))
     }

@@ -25,11 +25,15 @@ const MAX_BACKLOG: usize = 1024;
 ///
 /// Each method judges more calls. If they are rejected, the profile stays as it was.
 ///
-/// ```ignore
-/// let mut profile = Profile::new(&bank)?;
-/// profile.allows("CreateAccount", json!({"accountId": "alice"}), service.create("alice"))?;
-/// profile.lost("Deposit", json!({"accountId": "alice", "amount": 10}))?;
-/// profile.allows("GetBalance", json!({"accountId": "alice"}), service.balance("alice"))?;
+/// ```
+/// use statewalk::{Contract, Profile, json};
+///
+/// let register = Contract::load("models/register.contract", &[])?;
+/// let mut profile = Profile::new(&register)?;
+/// profile.lost("Write", json!({ "value": 7 }))?;
+/// profile.allows("Read", (), json!({ "value": 7 }))?;
+/// assert!(profile.allows("Read", (), json!({ "value": null })).is_err());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct Profile<'m, M: Model> {
     pub(super) rules: Arc<Rules<'m, M>>,
@@ -203,7 +207,10 @@ impl<'m, M: Model> Profile<'m, M> {
         if !is_certain || step.state.is_some() {
             return false;
         }
-        let Ok(request) = Request::of(rules.model, step) else { return false };
+        let unread = self.facts.is_none().then(|| Request::unread(rules.model, step)).flatten();
+        let Some(request) = unread.or_else(|| Request::of(rules.model, step).ok()) else {
+            return false;
+        };
         let (mut found, mut count, mut facts) = (None, 0, None);
         let from = &survivor.world;
         let mut hear = |effect: Effect<M::State>| match effect {

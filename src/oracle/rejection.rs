@@ -28,6 +28,8 @@ pub struct Rejected {
     pub line: Option<usize>,
     /// The independent key whose calls were judged apart from the rest.
     pub key: Option<Json>,
+    /// Whether that step overlaps others, which may be the ones at fault.
+    pub is_concurrent: bool,
     /// The longest order that works, of the calls that were searched together.
     pub order: Vec<Placed>,
     /// Why each remaining call cannot come next, in some of the states that are left.
@@ -113,7 +115,16 @@ pub enum Reason {
 impl Rejected {
     pub(super) fn new(cause: Cause) -> Rejected {
         let (order, attempts) = (Vec::new(), Vec::new());
-        Rejected { cause, step: None, line: None, key: None, order, attempts, states: 0 }
+        Rejected {
+            cause,
+            step: None,
+            line: None,
+            key: None,
+            is_concurrent: false,
+            order,
+            attempts,
+            states: 0,
+        }
     }
 
     /// Violated, or inconclusive if nothing was proved. A bad step proves nothing.
@@ -138,6 +149,9 @@ impl Rejected {
             .map(|(index, step)| format!("step {}{line}, {},", index + 1, step.readable()));
         let step = step.as_deref().unwrap_or("the initial state");
         match &self.cause {
+            Cause::Mismatch if self.is_concurrent => {
+                format!("{step} has no place in any order of the calls")
+            }
             Cause::Mismatch => format!("{step} does not fit the contract"),
             Cause::ContractFault => format!("{step} meets a fault of the contract itself"),
             Cause::Doubt(doubt) => format!("{step} has no explanation, but {doubt}"),

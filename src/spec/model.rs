@@ -153,6 +153,10 @@ impl<S: Data> Model for Spec<S> {
         self.branches(&mut scene, state, call)
     }
 
+    fn steps_any_request(&self) -> bool {
+        true
+    }
+
     fn test(&self, state: &S, predicate: Predicate) -> Result<bool, Fault> {
         self.scene(state)?.enter(true, || self.decide(state, predicate))
     }

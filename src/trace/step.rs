@@ -42,17 +42,11 @@ impl Step {
         format!("{}({})", self.operation.escape_debug(), arguments.collect::<Vec<_>>().join(", "))
     }
 
-    /// The call and its reply, as people read them.
+    /// The call and its reply, as people read them. An HTTP response's headers would crowd out
+    /// the rest, so they are left out.
     pub fn with_reply(&self) -> String {
-        let reply = self.reply.as_ref().map(|_| format!(" -> {}", self.readable_reply()));
-        self.readable() + &reply.unwrap_or_default()
-    }
-
-    /// The reply as people read it. An HTTP response's headers would crowd out the rest, so they
-    /// are left out.
-    pub fn readable_reply(&self) -> String {
-        match (&self.reply, self.drop) {
-            (None, _) => "no reply".into(),
+        let reply = match (&self.reply, self.drop) {
+            (None, _) => return self.readable(),
             (Some(Reply::Response(Json::Object(fields))), _) if fields.get("status").is_some() => {
                 let rest = fields.iter().filter(|(name, _)| name != "headers");
                 Json::Object(rest.cloned().collect()).brief()
@@ -61,7 +55,8 @@ impl Step {
             (Some(Reply::Lost), Some(Dropped::Request)) => "request dropped".into(),
             (Some(Reply::Lost), Some(Dropped::Response)) => "response dropped".into(),
             (Some(Reply::Lost), None) => "lost".into(),
-        }
+        };
+        format!("{} -> {reply}", self.readable())
     }
 
     /// Reads a step. Fields that it does not know are left to their owners.

@@ -5,7 +5,7 @@
 
 use std::fmt;
 
-use serde::de::{Error as _, MapAccess, Visitor};
+use serde::de::{Error as _, MapAccess, SeqAccess, Visitor};
 use serde::ser::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
@@ -22,7 +22,12 @@ pub fn without_bom(text: &str) -> &str {
 impl Json {
     /// Reads JSON text, nested at most 128 deep.
     pub fn parse(text: &str) -> serde_json::Result<Json> {
-        from_raw(serde_json::from_str(without_bom(text))?, 0)
+        let text = without_bom(text);
+        // Reading raw text costs a pass for each level, so it is kept for text that needs it.
+        match serde_json::from_str(text) {
+            Ok(Whole(json)) => Ok(json),
+            Err(_) => from_raw(serde_json::from_str(text)?, 0),
+        }
     }
 
     /// Reads text that is known to be a JSON number.
@@ -90,10 +95,69 @@ impl<'de> Visitor<'de> for Fields {
     }
 }
 
+/// A value whose numbers are all written as 64-bit integers, which serde_json reads exactly.
+struct Whole(Json);
+
+impl<'de> Deserialize<'de> for Whole {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Whole, D::Error> {
+        deserializer.deserialize_any(WholeVisitor).map(Whole)
+    }
+}
+
+struct WholeVisitor;
+
+impl<'de> Visitor<'de> for WholeVisitor {
+    type Value = Json;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("JSON with whole numbers")
+    }
+
+    fn visit_unit<E>(self) -> Result<Json, E> {
+        Ok(Json::Null)
+    }
+
+    fn visit_bool<E>(self, value: bool) -> Result<Json, E> {
+        Ok(value.into())
+    }
+
+    fn visit_i64<E>(self, value: i64) -> Result<Json, E> {
+        Ok(value.into())
+    }
+
+    fn visit_u64<E>(self, value: u64) -> Result<Json, E> {
+        Ok(i64::try_from(value).map_or_else(|_| value.into(), Json::Int))
+    }
+
+    fn visit_f64<E: serde::de::Error>(self, _: f64) -> Result<Json, E> {
+        Err(E::custom("rounded"))
+    }
+
+    fn visit_str<E>(self, value: &str) -> Result<Json, E> {
+        Ok(value.into())
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut seq: A) -> Result<Json, A::Error> {
+        let mut items = Vec::new();
+        while let Some(Whole(item)) = seq.next_element()? {
+            items.push(item);
+        }
+        Ok(Json::Array(items))
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Json, A::Error> {
+        let mut fields = Vec::new();
+        while let Some((name, Whole(value))) = map.next_entry::<Text, _>()? {
+            fields.push((name, value));
+        }
+        Ok(Json::Object(fields.into_iter().collect()))
+    }
+}
+
 /// Works with serde_json only, and not below `#[serde(flatten)]` or `#[serde(untagged)]`.
 impl<'de> Deserialize<'de> for Json {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Json, D::Error> {
-        from_raw(&Box::<RawValue>::deserialize(deserializer)?, 0).map_err(D::Error::custom)
+        Json::parse(Box::<RawValue>::deserialize(deserializer)?.get()).map_err(D::Error::custom)
     }
 }
 

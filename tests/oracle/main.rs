@@ -1,6 +1,7 @@
 //! Patterns, trace files and the oracle.
 
 mod brute_force;
+mod command;
 mod files;
 mod patterns;
 mod recorded;

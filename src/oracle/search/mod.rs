@@ -94,6 +94,8 @@ pub(super) struct Search<'r, 'm, M: Model> {
     looks_ahead: bool,
     habits: Vec<Habit>,
     steps: u64,
+    /// The most calls that any node has placed.
+    pub progress: u32,
     /// The row of the node being made.
     row: Vec<u64>,
 }
@@ -128,6 +130,7 @@ impl<'r, 'm, M: Model> Search<'r, 'm, M> {
             // The last is for reports of the state.
             habits: habits.chain([Habit::OnlyReads]).collect(),
             steps: 0,
+            progress: 0,
         };
         for (index, start) in (0..).zip(starts) {
             search.row.fill(0);
@@ -307,6 +310,7 @@ impl<'r, 'm, M: Model> Search<'r, 'm, M> {
 
     fn plan(&mut self, node: u32) {
         let progress = self.nodes.progress(node);
+        self.progress = self.progress.max(progress);
         match self.is_stray(node) {
             true => self.agenda.add_stray(node, progress, self.nodes.hash_of_done(node)),
             false => self.agenda.add(node, progress),

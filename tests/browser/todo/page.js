@@ -55,5 +55,3 @@ form.addEventListener("submit", (event) => {
   call("POST", "/todos", { title: new FormData(form).get("title") }).then(show);
 });
 await show();
-
-export {};
