@@ -54,7 +54,15 @@ fn a_step_that_is_no_call_of_the_contract_is_bad_input() {
         let run = verify("register", &format!("{WRITE}\n{lines}"), &[]).code(2);
         String::from_utf8_lossy(&run.get_output().stderr).into_owned()
     });
-    snapbox::assert_data_eq!(errors.concat(), str![[""]].raw());
+    snapbox::assert_data_eq!(errors.concat(), str![[r#"
+error: trace.jsonl:2: step 2, Raed(), cannot be judged: Register has no such operation, only Read, Write, Cas
+error: trace.jsonl:2: step 2, Write(value: "1"), cannot be judged: bad request: at /value: expected int, found "1"
+error: trace.jsonl:2: step 2, Read(), cannot be judged: it has neither a `response` nor `"lost": true`
+error: trace.jsonl:2: step 2, Read(), cannot be judged: its `state` has "curent", which is not a variable of the contract
+error: trace.jsonl:3: step 3, Read(), cannot be judged: it has a `response` and a `start`, but no `end`
+error: trace.jsonl:4: step 4, Read(), cannot be judged: it overlaps an earlier call, but between them is an entry with no `start`
+
+"#]].raw());
 }
 
 #[test]

@@ -34,7 +34,7 @@ fn a_concurrent_rejection_gives_the_longest_order_and_why_nothing_can_follow() {
     assert_data_eq!(
         judge(&bundled("register"), lines).unwrap_err().to_string(),
         str![[r#"
-step 2, Cas(new: 2, old: 1), does not fit the contract
+step 2, Cas(new: 2, old: 1), has no place in any order of the calls
 the longest order that works:
   step 1: Write(value: 1) -> {}
   step 3: Cas(new: 3, old: 1) -> {swapped: true}
