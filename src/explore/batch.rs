@@ -1,9 +1,9 @@
 //! One batch of parents, through its parallel phases.
 
-use std::hint::black_box;
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
+use prefetch_index::prefetch_index;
 use rayon::prelude::*;
 
 use super::chunk::{CUT, Chunk};
@@ -86,7 +86,10 @@ impl Batch {
         let chunks = &self.chunks[..self.used];
         self.each_shard(shards, &mut lookups, |index, shard, lookups| {
             shard.reserve(arrivals(chunks, index))?;
-            lookups.look_up(shard, index, chunks, rows, *entries, rules);
+            match entries {
+                Entries::Rows => lookups.look_up(shard, index, chunks, rows, Entries::Rows, rules),
+                Entries::Ids => lookups.look_up(shard, index, chunks, rows, Entries::Ids, rules),
+            }
             Ok(())
         })?;
 
@@ -190,10 +193,12 @@ fn number_unseen(chunk: &mut Chunk, index: usize, all: &[Lookups], has_ids: bool
     }
 }
 
-/// How many keys' slots are fetched from memory at once.
-const FETCH_GROUP: usize = 64;
+/// How many keys ahead a slot is fetched from memory, so that the cache misses overlap.
+const FETCH_AHEAD: usize = 24;
 
 impl Lookups {
+    /// Inlined for each kind of entry, to keep what the other needs out of the loop.
+    #[inline(always)]
     fn look_up(
         &mut self,
         shard: &mut Shard,
@@ -207,42 +212,38 @@ impl Lookups {
         self.ids.clear();
         self.starts.clear();
         let slots = shard.slots_mut();
-        for (chunk_index, chunk) in (0..).zip(chunks) {
+        let (inserts, keeps_ids) = (!rules.is_last, entries == Entries::Ids && rules.keeps_edges);
+        for (chunk_index, chunk) in chunks.iter().enumerate() {
             self.starts.push((self.unseen.len(), self.ids.len()));
-            for group in chunk.buckets[index].chunks(FETCH_GROUP) {
-                // No branch waits on these loads, so their cache misses overlap.
-                black_box(group.iter().fold(0, |sum, &(key, _)| sum ^ slots[home(slots, key)]));
-                for &(key, candidate) in group {
-                    let found = match entries {
-                        Entries::Rows => probe(slots, key, |entry| entry == key),
-                        Entries::Ids => probe(slots, key, |entry| {
-                            (entry ^ key) >> 32 == 0
-                                && self.row(entry_id(entry), chunks, rows)
-                                    == chunk.row(candidate, rows.words())
-                        }),
-                    };
-                    let id = found.map(|slot| entry_id(slots[slot])).unwrap_or_else(|slot| {
-                        let id = rows.len() + self.unseen.len() as u32;
-                        if !rules.is_last {
-                            slots[slot] =
-                                if entries == Entries::Rows { key } else { id_entry(key, id) };
-                        }
-                        self.unseen.push(Unseen {
-                            chunk: chunk_index,
-                            candidate,
-                            slot: slot as u32,
-                            id,
-                        });
-                        id
-                    });
-                    if rules.keeps_edges {
-                        self.ids.push(id);
+            let bucket = &chunk.buckets[index][..];
+            let next = chunks.get(chunk_index + 1).map_or(&[][..], |next| &next.buckets[index]);
+            prefetch_index(next, 0);
+            for (at, &(key, candidate)) in (FETCH_AHEAD..).zip(bucket) {
+                if let Some(&(ahead, _)) = bucket.get(at).or_else(|| next.get(at - bucket.len())) {
+                    prefetch_index(&*slots, home(slots, ahead));
+                }
+                let found = probe(slots, key, |entry| match entries {
+                    Entries::Rows => entry == key,
+                    Entries::Ids => {
+                        (entry ^ key) >> 32 == 0
+                            && self.row(entry_id(entry), chunks, rows) == chunk.row(candidate, rows.words())
                     }
+                });
+                let id = found.map(|slot| entry_id(slots[slot])).unwrap_or_else(|slot| {
+                    let id = rows.len() + self.unseen.len() as u32;
+                    if inserts {
+                        slots[slot] = if entries == Entries::Rows { key } else { id_entry(key, id) };
+                    }
+                    self.unseen.push(Unseen { chunk: chunk_index as u32, candidate, slot: slot as u32, id });
+                    id
+                });
+                if keeps_ids {
+                    self.ids.push(id);
                 }
             }
         }
         self.starts.push((self.unseen.len(), self.ids.len()));
-        shard.len += if rules.is_last { 0 } else { self.unseen.len() };
+        shard.len += if inserts { self.unseen.len() } else { 0 };
     }
 
     /// The row of a state with an id, or with a provisional one.

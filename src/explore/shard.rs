@@ -69,10 +69,36 @@ impl Shard {
     pub fn reserve(&mut self, more: usize) -> std::io::Result<()> {
         if self.growth(more) > 0 {
             let mut grown = Shard::new(self.len + more)?;
-            grown.add_distinct(self.slots().iter().copied().filter(|&entry| entry != 0));
+            grown.refill(self.slots());
+            grown.len = self.len;
             *self = grown;
         }
         Ok(())
+    }
+
+    /// Fills an empty table from another's slots. Which slots are taken is random, so this is
+    /// written to need no branch on that.
+    fn refill(&mut self, old: &[u64]) {
+        let slots = self.slots_mut();
+        let mut taken = vec![0_u64; slots.len() / 64];
+        let mut entries = [0; PAGE_SLOTS];
+        for page in old.chunks_exact(PAGE_SLOTS) {
+            let mut count = 0;
+            for &entry in page {
+                entries[count % PAGE_SLOTS] = entry;
+                count += usize::from(entry != 0);
+            }
+            for &entry in &entries[..count] {
+                let home = home(slots, entry);
+                let (mut word, mut free) = (home / 64, !taken[home / 64] & u64::MAX << (home % 64));
+                while free == 0 {
+                    word = (word + 1) % taken.len();
+                    free = !taken[word];
+                }
+                taken[word] |= free & free.wrapping_neg();
+                slots[word * 64 + free.trailing_zeros() as usize] = entry;
+            }
+        }
     }
 
     /// Adds entries that are known to be new, and to fit.

@@ -90,14 +90,18 @@ impl Layout {
     }
 
     fn of_type(ty: &Type) -> Layout {
-        let table = |entry| Layout::table(Vec::new(), 0, entry, Seen::default());
+        let table = |new_keys, entry| Layout::table(Vec::new(), 0, entry, Seen { new_keys, sizes: None });
         match ty {
             Type::Record(fields) => Layout::of_fields(fields.iter().map(|(_, ty)| ty)),
             Type::Tuple(parts) => Layout::of_fields(parts.iter()),
             Type::List(element) => Layout::list(Dictionary::new(1), 0, Layout::of_type(element)),
-            Type::Set(_) => table(Layout { bits: 0, form: Form::Nothing }),
-            Type::Map(_, value) => table(Layout::of_type(value)),
-            _ => Layout::slot(Dictionary::new(1)),
+            Type::Set(element) => table(named_values(element).collect(), Layout { bits: 0, form: Form::Nothing }),
+            Type::Map(_, value) => table(BTreeSet::new(), Layout::of_type(value)),
+            _ => {
+                let dictionary = Dictionary::new(named_values(ty).count());
+                named_values(ty).for_each(|value| _ = dictionary.code(&value));
+                Layout::slot(dictionary)
+            }
         }
     }
 
@@ -170,6 +174,17 @@ impl Layout {
         if is_sparse || is_too_large { Layout::whole(Arc::default()) } else { layout }
     }
 
+    /// How many collections are interned whole.
+    pub fn wholes(&self) -> usize {
+        match &self.form {
+            Form::Nothing | Form::Slot(_) => 0,
+            Form::Whole(_) => 1,
+            Form::Record(fields) => fields.iter().map(|(_, field)| field.wholes()).sum(),
+            Form::List(list) => list.element.wholes(),
+            Form::Table(table) => table.entry.wholes(),
+        }
+    }
+
     fn slot(dictionary: Dictionary) -> Layout {
         Layout { bits: dictionary.width, form: Form::Slot(dictionary) }
     }
@@ -199,4 +214,11 @@ impl Layout {
         let table = Table { keys, presence, entry, is_ready, seen: Mutex::new(seen) };
         Layout { bits: table.entry_at(0, table.keys.len()), form: Form::Table(table) }
     }
+}
+
+/// An enum's variants that have no payload. An author who names a value is likely to use it.
+fn named_values(ty: &Type) -> impl Iterator<Item = Value> {
+    let variants = if let Type::Enum(of) = ty { &of.variants[..] } else { &[] };
+    let plain = (0..).zip(variants).filter(|(_, variant)| variant.payload.is_empty());
+    plain.map(|(index, _)| Value::Variant(index, None))
 }

@@ -13,8 +13,10 @@ mod layout;
 mod memo;
 mod questions;
 mod repack;
+mod scout;
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use self::layout::{Form, Layout};
 use self::memo::Memo;
@@ -27,6 +29,7 @@ pub(super) struct ContractPacking<'c> {
     contract: &'c Contract,
     /// A record of the state variables.
     layout: Arc<Layout>,
+    laid_out: Instant,
     questions: Questions,
     memo: Memo,
 }
@@ -36,7 +39,7 @@ impl<'c> ContractPacking<'c> {
         let layout = Layout::of_fields(contract.program.variables.iter().map(|v| &v.ty));
         let questions = Questions::new(contract, &layout);
         let memo = Memo::new(questions.trees_wanted());
-        ContractPacking { contract, layout: Arc::new(layout), questions, memo }
+        ContractPacking { contract, layout: Arc::new(layout), laid_out: Instant::now(), questions, memo }
     }
 
     /// Each variable's offset and layout.
@@ -71,7 +74,10 @@ impl Packing<State> for ContractPacking<'_> {
     }
 
     fn widen(&mut self) -> Repack {
-        let widened = Arc::new(self.layout.widened());
+        // The longer the last layout served, the more another widening would cost.
+        let time = (self.laid_out.elapsed() / 4).min(Duration::from_millis(20));
+        let widened = Arc::new(scout::look_ahead(self.contract, self.layout.widened(), time));
+        self.laid_out = Instant::now();
         let old = std::mem::replace(&mut self.layout, widened);
         self.questions.split_predicates(self.contract, &self.layout);
         self.memo = Memo::new(self.questions.trees_wanted());
