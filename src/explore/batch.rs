@@ -226,15 +226,22 @@ impl Lookups {
                     Entries::Rows => entry == key,
                     Entries::Ids => {
                         (entry ^ key) >> 32 == 0
-                            && self.row(entry_id(entry), chunks, rows) == chunk.row(candidate, rows.words())
+                            && self.row(entry_id(entry), chunks, rows)
+                                == chunk.row(candidate, rows.words())
                     }
                 });
                 let id = found.map(|slot| entry_id(slots[slot])).unwrap_or_else(|slot| {
                     let id = rows.len() + self.unseen.len() as u32;
                     if inserts {
-                        slots[slot] = if entries == Entries::Rows { key } else { id_entry(key, id) };
+                        slots[slot] =
+                            if entries == Entries::Rows { key } else { id_entry(key, id) };
                     }
-                    self.unseen.push(Unseen { chunk: chunk_index as u32, candidate, slot: slot as u32, id });
+                    self.unseen.push(Unseen {
+                        chunk: chunk_index as u32,
+                        candidate,
+                        slot: slot as u32,
+                        id,
+                    });
                     id
                 });
                 if keeps_ids {

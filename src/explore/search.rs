@@ -114,6 +114,10 @@ impl<'a, S: Clone + Eq + std::hash::Hash> Search<'a, S> {
             match pause? {
                 Pause::Done => break,
                 Pause::Untidy => store.packing.tidy(),
+                // Each row may gain a word.
+                Pause::Misfit if 8 * store.len() as u64 > self.options.limits.memory_left() => {
+                    return Err(Stop::Memory);
+                }
                 Pause::Misfit => store.widen().map_err(|_| Stop::Memory)?,
             }
         }

@@ -61,7 +61,7 @@ impl Shard {
 
     /// How many bytes making room for `more` entries would add.
     pub fn growth(&self, more: usize) -> usize {
-        let fits = (self.len + more) * 4 <= self.slots().len() * 3;
+        let fits = (self.len + more) * 9 <= self.slots().len() * 7;
         if fits { 0 } else { slots_for(self.len + more) * 8 - self.memory.len() }
     }
 
@@ -112,9 +112,9 @@ impl Shard {
     }
 }
 
-/// A table starts half full and grows at three quarters: at most 16 bytes a state.
+/// A table starts just over half full and grows at seven ninths: at most 15 bytes a state.
 fn slots_for(entries: usize) -> usize {
-    (entries * 2 + 1).next_multiple_of(PAGE_SLOTS)
+    (entries * 15 / 8 + 1).next_multiple_of(PAGE_SLOTS)
 }
 
 #[inline]

@@ -14,6 +14,8 @@ pub struct Topology {
     stop: Option<Stop>,
     /// The source and index of the edge that first reached each state past the initial ones.
     arrivals: OnceLock<Vec<(StateId, u32)>>,
+    /// The sources of all transitions in order of target, and where each target's begin.
+    sources: OnceLock<(Vec<StateId>, Vec<u32>)>,
 }
 
 /// A walk through a graph.
@@ -40,7 +42,15 @@ impl Topology {
         extent: Extent,
         stop: Option<Stop>,
     ) -> Self {
-        Topology { edges, levels, states, extent, stop, arrivals: OnceLock::new() }
+        Topology {
+            edges,
+            levels,
+            states,
+            extent,
+            stop,
+            arrivals: OnceLock::new(),
+            sources: OnceLock::new(),
+        }
     }
 
     /// How many states there are.
@@ -103,6 +113,24 @@ impl Topology {
     /// The source of the transition with this index in [`all_edges`](Self::all_edges).
     pub fn source(&self, edge: usize) -> StateId {
         StateId(self.edges.offsets.partition_point(|&offset| offset as usize <= edge) as u32 - 1)
+    }
+
+    /// The source of each transition into a state. The first call indexes the whole graph.
+    pub fn predecessors(&self, id: StateId) -> &[StateId] {
+        let (sources, offsets) = self.sources.get_or_init(|| {
+            let mut offsets = vec![0; self.states + 1];
+            self.all_edges().iter().for_each(|edge| offsets[edge.to.index()] += 1);
+            (1..offsets.len()).for_each(|index| offsets[index] += offsets[index - 1]);
+            let mut sources = vec![StateId(0); self.transition_count()];
+            for source in self.states().rev() {
+                for edge in self.edges(source) {
+                    offsets[edge.to.index()] -= 1;
+                    sources[offsets[edge.to.index()] as usize] = source;
+                }
+            }
+            (sources, offsets)
+        });
+        &sources[span(offsets, id)]
     }
 
     /// The steps out of a state that a bound or the depth cut.

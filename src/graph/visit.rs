@@ -4,8 +4,8 @@ use std::iter::Map;
 use std::ops::Range;
 
 use fixedbitset::FixedBitSet;
-use petgraph::Directed;
 use petgraph::visit;
+use petgraph::{Directed, Direction};
 
 use super::{Edge, LabelId, StateId, Topology};
 
@@ -86,6 +86,17 @@ impl<'g> visit::IntoNeighbors for &'g Topology {
 
     fn neighbors(self, id: StateId) -> Self::Neighbors {
         Topology::edges(self, id).iter().map(|edge| edge.to)
+    }
+}
+
+impl<'g> visit::IntoNeighborsDirected for &'g Topology {
+    type NeighborsDirected = Box<dyn Iterator<Item = StateId> + 'g>;
+
+    fn neighbors_directed(self, id: StateId, direction: Direction) -> Self::NeighborsDirected {
+        match direction {
+            Direction::Outgoing => Box::new(visit::IntoNeighbors::neighbors(self, id)),
+            Direction::Incoming => Box::new(self.predecessors(id).iter().copied()),
+        }
     }
 }
 

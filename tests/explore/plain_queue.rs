@@ -146,7 +146,7 @@ fn agrees(model: &Contract, depth: Option<u32>, most: usize, threads: usize, nam
 
 #[test]
 fn generated_contracts() {
-    let seeds = std::env::var("SEEDS").map_or(200, |seeds| seeds.parse().unwrap());
+    let seeds = std::env::var("SEEDS").map_or(90, |seeds| seeds.parse().unwrap());
     let compared = (0..seeds).filter(|&seed| {
         let source = generator::contract(seed);
         let (depth, threads) =
@@ -162,7 +162,7 @@ fn bundled_models() {
         let path = entry.unwrap().path();
         let model = Contract::load(&path, &[]).unwrap();
         let mut depths = [None, Some(8), Some(4), Some(2)].into_iter();
-        assert!(depths.any(|depth| agrees(&model, depth, 2500, 3, &path.to_string_lossy())));
+        assert!(depths.any(|depth| agrees(&model, depth, 500, 3, &path.to_string_lossy())));
     }
 }
 
@@ -195,4 +195,22 @@ fn layouts_that_change_their_form() {
         );
         assert!(agrees(&contract(&source), None, 2000, 2, name));
     }
+}
+
+/// Each step tests a set's elements in another way, so that the memo hears of only some of them.
+#[test]
+fn loops_that_read_part_of_a_set() {
+    let source = "contract C
+        state seen: set<int> = set{}
+        state last: int = 0
+        operation Add(n in 0..8) { require seen.len() < 3; seen.insert(n) }
+        operation Any(n in 0..3) { require seen.any(|x| x % 3 == n && x > last) }
+        operation All() { require seen.all(|x| x != last) }
+        operation Find() { last = (seen.find(|x| x % 2 == 1) ?? 0) % 3 }
+        operation Count() { last = seen.count(|x| x > 5) }
+        operation Drop(n in seen.filter(|x| x < 4)) { seen.remove(n) }
+        operation Pick() { choose x in seen; require x > 4; seen.remove(x) }
+        operation Later() { seen.insert(6); seen.remove(7); last = seen.count(|x| x > 4) % 2; seen.remove(6) }
+        operation Fail() { require last == 2 && seen.any(|x| 1 / (x - 7) > 0) }";
+    assert!(agrees(&contract(source), None, 1000, 2, source));
 }

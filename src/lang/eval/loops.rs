@@ -5,6 +5,7 @@ use std::collections::HashSet;
 
 use super::expressions::optional;
 use super::methods::check_length;
+use super::selective::Stake;
 use super::{Flow, Held, Machine, Watch};
 use crate::lang::ir::{Binder, Expr, Loop, Op, View};
 use crate::lang::table::Table;
@@ -213,7 +214,8 @@ impl<'a, W: Watch> Machine<'a, W> {
         binder: &Binder,
         wanted: bool,
     ) -> Flow<Option<(Sequence<'a, W>, usize)>> {
-        let sequence = self.sequence(&expr.args[0])?;
+        let sequence =
+            self.candidates(&expr.args[0], binder, &expr.args[1], Stake::First(wanted))?;
         for index in 0..sequence.len {
             self.bind_element(binder, &sequence, index, expr)?;
             if self.test(&expr.args[1])? == wanted {
@@ -246,7 +248,13 @@ impl<'a, W: Watch> Machine<'a, W> {
 
     /// The loops that visit every element and make one value of them.
     pub(super) fn gather(&mut self, expr: &'a Expr, kind: Loop, binder: &Binder) -> Flow<Value> {
-        let (sequence, body) = (self.sequence(&expr.args[0])?, &expr.args[1]);
+        let sequence = match kind {
+            Loop::Count | Loop::Filter => {
+                self.candidates(&expr.args[0], binder, &expr.args[1], Stake::Every)?
+            }
+            _ => self.sequence(&expr.args[0])?,
+        };
+        let body = &expr.args[1];
         let (mut count, mut items, mut pairs) = (0, Vec::new(), Vec::new());
         for index in 0..sequence.len {
             self.bind_element(binder, &sequence, index, expr)?;

@@ -10,6 +10,7 @@ mod loops;
 mod memory;
 mod methods;
 mod patterns;
+mod selective;
 mod statements;
 mod tokens;
 mod watch;

@@ -1,5 +1,6 @@
 //! Statements, control flow and binding.
 
+use super::selective::Stake;
 use super::{Choice, Exit, Flow, Held, Machine, Watch};
 use crate::lang::ir::{Binder, Expr, Guard, Loop, Op};
 use crate::lang::json::Reader;
@@ -19,7 +20,7 @@ impl<'a, W: Watch> Machine<'a, W> {
             Op::Change(change) => self.change(expr, change),
             Op::Guard(guard) => self.guard(expr, *guard),
             Op::Each(Loop::For, binder) => self.for_each(expr, binder),
-            Op::Choose { binder, is_pure } => self.choose(expr, binder, *is_pure),
+            Op::Choose { binder, is_pure } => self.choose(expr, binder, *is_pure, None),
             Op::Respond { outcome, line } => self.respond(expr, outcome, *line),
             Op::Return => self.leave(expr),
             _ => self.hold(expr).map(drop),
@@ -31,8 +32,19 @@ impl<'a, W: Watch> Machine<'a, W> {
         loop {
             expr = match (&expr.op, &expr.args[..]) {
                 (Op::Block, [statements @ .., last]) => {
-                    for statement in statements {
-                        self.execute(statement)?;
+                    for (statement, next) in statements.iter().zip(&expr.args[1..]) {
+                        match &statement.op {
+                            Op::Choose { binder, is_pure } => {
+                                let is_filter = next.op == Op::Guard(Guard::Require);
+                                self.choose(
+                                    statement,
+                                    binder,
+                                    *is_pure,
+                                    is_filter.then(|| &next.args[0]),
+                                )?;
+                            }
+                            _ => self.execute(statement)?,
+                        }
                     }
                     last
                 }
@@ -161,10 +173,20 @@ impl<'a, W: Watch> Machine<'a, W> {
         self.choices[self.choices_made - 1].taken
     }
 
-    fn choose(&mut self, expr: &'a Expr, binder: &Binder, is_pure: bool) -> Flow<()> {
+    /// `filter` is what the next statement requires, if it is a `require`.
+    fn choose(
+        &mut self,
+        expr: &'a Expr,
+        binder: &Binder,
+        is_pure: bool,
+        filter: Option<&'a Expr>,
+    ) -> Flow<()> {
         let replayed = self.choices.get_mut(self.choices_made).filter(|_| is_pure);
         let options = match replayed.and_then(|choice| choice.options.take()) {
             Some(options) => options,
+            None if let Some(filter) = filter => {
+                self.candidates(&expr.args[0], binder, filter, Stake::Every)?
+            }
             None => self.sequence(&expr.args[0])?,
         };
         if options.len == 0 {

@@ -47,6 +47,19 @@ pub(crate) trait Watch {
 
     /// A list gained an element at its end, `index`. Reads only the list's length.
     fn push(&mut self, list: Self::Place, index: usize);
+
+    /// Whether it is worth extra work to hear of fewer reads.
+    fn is_selective(&self) -> bool {
+        false
+    }
+
+    /// Every key that the map or set at `place` can have in a starting state, in order, if known.
+    fn possible_keys<'k>(&self, _place: Self::Place) -> Option<&'k [Value]>
+    where
+        Self: 'k,
+    {
+        None
+    }
 }
 
 impl Watch for () {

@@ -2,7 +2,7 @@
 
 use std::hash::BuildHasher;
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use foldhash::HashSet;
 
@@ -13,29 +13,24 @@ use crate::lang::value::Value;
 /// frequent thing that workers share, and a sharded map's read locks would make them take turns.
 pub struct Dictionary {
     pub width: usize,
-    values: Box<[OnceLock<Value>]>,
+    /// Shared with the dictionary that this one widened, which is no longer added to.
+    values: Arc<boxcar::Vec<Value>>,
     /// An open-addressing table of codes, each plus one.
     index: Box<[AtomicU32]>,
-    additions: Mutex<Additions>,
-}
-
-#[derive(Default)]
-struct Additions {
-    len: usize,
-    refused: HashSet<Value>,
+    /// Holding this is also the right to add a value.
+    refused: Mutex<HashSet<Value>>,
 }
 
 impl Dictionary {
     pub fn new(capacity: usize) -> Dictionary {
         let width = width_for(capacity);
-        let values = (0..1_usize << width).map(|_| OnceLock::new()).collect();
         let index = (0..2_usize << width).map(|_| AtomicU32::new(0)).collect();
-        Dictionary { width, values, index, additions: Mutex::default() }
+        Dictionary { width, values: Arc::default(), index, refused: Mutex::default() }
     }
 
     #[inline]
     pub fn value(&self, code: u64) -> &Value {
-        self.values[code as usize].get().expect("a code is given out after its value is stored")
+        &self.values[code as usize]
     }
 
     /// The code of `value`. If there is no room for it, it is kept for [`widened`](Self::widened).
@@ -44,13 +39,19 @@ impl Dictionary {
         self.find(value).ok().or_else(|| self.add(value))
     }
 
-    /// A dictionary with the same codes, and room for the values that were refused.
-    pub fn widened(&self) -> Dictionary {
-        let additions = self.additions.lock().unwrap_or_else(PoisonError::into_inner);
-        let widened = Dictionary::new(additions.len + additions.refused.len());
-        for value in self.values.iter().map_while(OnceLock::get).chain(&additions.refused) {
-            widened.add(value);
+    /// A dictionary with the same codes, and room for the values that were refused. Only if it
+    /// `is_copy` may this one still be added to.
+    pub fn widened(&self, is_copy: bool) -> Dictionary {
+        let refused = self.refused.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut widened = Dictionary::new(self.values.count() + refused.len());
+        widened.values =
+            if is_copy { Arc::new((*self.values).clone()) } else { self.values.clone() };
+        for (code, value) in widened.values.iter() {
+            if let Err(place) = widened.find(value) {
+                widened.index[place].store(code as u32 + 1, Ordering::Relaxed);
+            }
         }
+        refused.iter().for_each(|value| _ = widened.add(value));
         widened
     }
 
@@ -71,18 +72,17 @@ impl Dictionary {
 
     #[cold]
     fn add(&self, value: &Value) -> Option<u64> {
-        let mut additions = self.additions.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut refused = self.refused.lock().unwrap_or_else(PoisonError::into_inner);
         let place = match self.find(value) {
             Ok(code) => return Some(code),
             Err(place) => place,
         };
-        let Some(free) = self.values.get(additions.len) else {
-            additions.refused.insert(value.clone());
+        if self.values.count() == 1 << self.width {
+            refused.insert(value.clone());
             return None;
-        };
-        free.get_or_init(|| value.clone());
-        additions.len += 1;
-        self.index[place].store(additions.len as u32, Ordering::Release);
-        Some(additions.len as u64 - 1)
+        }
+        let code = self.values.push(value.clone());
+        self.index[place].store(code as u32 + 1, Ordering::Release);
+        Some(code as u64)
     }
 }

@@ -39,6 +39,7 @@ pub struct ContractExpander<'a> {
     reported: Vec<Vec<Text>>,
     expansions: u64,
     misses: Vec<u32>,
+    is_worth_filing: bool,
     needs_tidying: bool,
 }
 
@@ -55,6 +56,7 @@ impl<'a> ContractExpander<'a> {
             reported: vec![Vec::new(); packing.contract.program.routines.len()],
             expansions: 0,
             misses: vec![0; packing.memo.roots()],
+            is_worth_filing: false,
             needs_tidying: false,
         }
     }
@@ -122,7 +124,7 @@ impl<'a> ContractExpander<'a> {
     ) {
         let ContractPacking { contract, questions, memo, .. } = self.packing;
         let (program, tree) = (&contract.program, operation.0 as usize);
-        self.prepare(row);
+        self.prepare(tree, row);
         let tuples = match program.domain(
             &program.routines[tree].parameters,
             &self.state,
@@ -146,7 +148,7 @@ impl<'a> ContractExpander<'a> {
         let (operation, arguments) = packing.questions.calls.get(call);
         let (program, routine) = (&packing.contract.program, operation.0 as usize);
         let described = || packing.contract.call(*operation, arguments);
-        self.prepare(row);
+        self.prepare(tree, row);
         let (state, branches) = (&self.state, &mut self.branches);
         let mut is_repeatable = true;
         program.run(
@@ -242,18 +244,23 @@ impl<'a> ContractExpander<'a> {
     fn evaluate_conjunct(&mut self, conjunct: usize, row: &[u64]) -> Result<bool, Box<Fault>> {
         let ContractPacking { contract, questions, .. } = self.packing;
         let (expr, predicate) = &questions.conjuncts[conjunct];
-        self.prepare(row);
+        let tree = questions.conjunct_tree(conjunct);
+        self.prepare(tree, row);
         let arguments = contract.predicate(*predicate).1;
         let holds = contract.program.test(expr, &self.state, arguments, &mut self.footprint)?;
-        self.remember(questions.conjunct_tree(conjunct), row, |_| {
-            Some(if holds { TRUE } else { FALSE })
-        });
+        self.remember(tree, row, |_| Some(if holds { TRUE } else { FALSE }));
         Ok(holds)
     }
 
-    /// Gets ready to evaluate something on `row`.
-    fn prepare(&mut self, row: &[u64]) {
-        self.footprint.clear();
+    /// Gets ready to evaluate on `row` what `tree` had no answer to.
+    fn prepare(&mut self, tree: usize, row: &[u64]) {
+        self.is_worth_filing = self.misses.get_mut(tree).is_some_and(|misses| {
+            *misses = misses.wrapping_add(1);
+            let seldom_hits = *misses > PATIENCE && u64::from(*misses) > self.expansions / 4 * 3;
+            // Now and then it is added to anyway, so that it can recover.
+            !seldom_hits || misses.is_multiple_of(8)
+        });
+        self.footprint.reset(self.is_worth_filing);
         if self.row.is_empty() {
             (self.row, self.state) = (row.to_vec(), self.packing.unpack(row).0.into_vec());
         } else if self.row != row {
@@ -266,11 +273,7 @@ impl<'a> ContractExpander<'a> {
 
     /// Files the answer of the evaluation that just ended, unless its tree seldom hits.
     fn remember(&mut self, tree: usize, row: &[u64], answer: impl FnOnce(&Self) -> Option<u32>) {
-        let Some(misses) = self.misses.get_mut(tree) else { return };
-        *misses = misses.wrapping_add(1);
-        let seldom_hits = *misses > PATIENCE && u64::from(*misses) > self.expansions / 8 * 7;
-        // Now and then it is added to anyway, so that it can recover.
-        if seldom_hits && !misses.is_multiple_of(8) {
+        if !self.is_worth_filing {
             return;
         }
         let memo = &self.packing.memo;

@@ -7,6 +7,9 @@ use super::layout::{Form, Layout};
 use crate::lang::eval::Watch;
 use crate::lang::value::Value;
 
+/// So few that reading them all costs the memo little.
+const FEW_KEYS: usize = 6;
+
 pub struct Footprint<'a> {
     state: &'a Layout,
     pub read: Vec<u64>,
@@ -15,6 +18,7 @@ pub struct Footprint<'a> {
     /// What any branch wrote, even one that came to nothing.
     pub written: Vec<u64>,
     branches: usize,
+    is_selective: bool,
 }
 
 /// A layout, and the bit at which it starts.
@@ -23,10 +27,11 @@ type Place<'a> = Option<(&'a Layout, usize)>;
 impl<'a> Footprint<'a> {
     pub fn new(state: &'a Layout, words: usize) -> Self {
         let (read, written) = (vec![0; words], vec![0; words]);
-        Footprint { state, read, runs: Vec::new(), written, branches: 0 }
+        Footprint { state, read, runs: Vec::new(), written, branches: 0, is_selective: false }
     }
 
-    pub fn clear(&mut self) {
+    pub fn reset(&mut self, is_selective: bool) {
+        self.is_selective = is_selective;
         self.read.fill(0);
         self.written.fill(0);
         self.runs.clear();
@@ -38,8 +43,10 @@ impl<'a> Footprint<'a> {
     pub fn finish_step(&mut self) {
         if self.branches > 1 {
             let written = std::mem::take(&mut self.written);
-            for at in bits::ones(0..written.len() * 64, |word| written[word]) {
-                self.read_run(at..at + 1);
+            for word in 0..written.len() {
+                let unread = written[word] & !self.read[word];
+                bits::ones(0..64, |_| unread)
+                    .for_each(|at| self.read_run(word * 64 + at..word * 64 + at + 1));
             }
             self.written = written;
         }
@@ -48,9 +55,16 @@ impl<'a> Footprint<'a> {
     #[inline]
     fn read_run(&mut self, run: Range<usize>) {
         let mut is_new = false;
-        for (word, mask) in bits::masks(run.clone()) {
+        let mut mark = |(word, mask): (usize, u64)| {
             is_new |= mask & !self.read[word] != 0;
             self.read[word] |= mask;
+        };
+        match (run.start % 64, run.len()) {
+            (_, 0) => return,
+            (shift, width) if shift + width < 64 => {
+                mark((run.start / 64, ((1 << width) - 1) << shift))
+            }
+            _ => bits::masks(run.clone()).for_each(mark),
         }
         match self.runs.last_mut() {
             _ if !is_new => {}
@@ -141,6 +155,18 @@ impl<'a> Watch for Footprint<'a> {
             self.write_run(at + index..at + index + table.presence.min(1));
             self.write(Some((&table.entry, table.entry_at(at, index))));
         }
+    }
+
+    fn is_selective(&self) -> bool {
+        self.is_selective
+    }
+
+    fn possible_keys<'k>(&self, place: Place<'a>) -> Option<&'k [Value]>
+    where
+        Self: 'k,
+    {
+        let Form::Table(table) = &place?.0.form else { return None };
+        (table.presence > FEW_KEYS).then_some(&table.keys)
     }
 
     fn push(&mut self, list: Place<'a>, index: usize) {

@@ -90,12 +90,15 @@ impl Layout {
     }
 
     fn of_type(ty: &Type) -> Layout {
-        let table = |new_keys, entry| Layout::table(Vec::new(), 0, entry, Seen { new_keys, sizes: None });
+        let table =
+            |new_keys, entry| Layout::table(Vec::new(), 0, entry, Seen { new_keys, sizes: None });
         match ty {
             Type::Record(fields) => Layout::of_fields(fields.iter().map(|(_, ty)| ty)),
             Type::Tuple(parts) => Layout::of_fields(parts.iter()),
             Type::List(element) => Layout::list(Dictionary::new(1), 0, Layout::of_type(element)),
-            Type::Set(element) => table(named_values(element).collect(), Layout { bits: 0, form: Form::Nothing }),
+            Type::Set(element) => {
+                table(named_values(element).collect(), Layout { bits: 0, form: Form::Nothing })
+            }
             Type::Map(_, value) => table(BTreeSet::new(), Layout::of_type(value)),
             _ => {
                 let dictionary = Dictionary::new(named_values(ty).count());
@@ -132,20 +135,27 @@ impl Layout {
         }
     }
 
-    /// A layout that fits all that this one does, and all that was noted.
-    pub fn widened(&self) -> Layout {
+    /// A layout that fits all that this one does, and all that was noted. Only if it
+    /// `is_copy` may this one still take in values.
+    pub fn widened(&self, is_copy: bool) -> Layout {
         let (layout, places, most_entries) = match &self.form {
             Form::Nothing => return Layout { bits: 0, form: Form::Nothing },
-            Form::Slot(dictionary) => return Layout::slot(dictionary.widened()),
+            Form::Slot(dictionary) => return Layout::slot(dictionary.widened(is_copy)),
             Form::Whole(values) => return Layout::whole(values.clone()),
-            Form::Record(fields) => return Layout::record(fields.iter().map(|(_, f)| f.widened())),
+            Form::Record(fields) => {
+                return Layout::record(fields.iter().map(|(_, f)| f.widened(is_copy)));
+            }
             Form::List(list) => {
                 let longest = list.longest.load(Ordering::Relaxed);
                 // Long lists get room to grow, and short ones keep their rows short.
                 let capacity =
                     if longest > list.capacity { longest + longest / 16 * 4 } else { longest };
                 (
-                    Layout::list(list.length.widened(), capacity, list.element.widened()),
+                    Layout::list(
+                        list.length.widened(is_copy),
+                        capacity,
+                        list.element.widened(is_copy),
+                    ),
                     capacity,
                     capacity,
                 )
@@ -160,7 +170,7 @@ impl Layout {
                     Layout::table(
                         keys.into_iter().collect(),
                         presence,
-                        table.entry.widened(),
+                        table.entry.widened(is_copy),
                         seen,
                     ),
                     count,
@@ -174,15 +184,15 @@ impl Layout {
         if is_sparse || is_too_large { Layout::whole(Arc::default()) } else { layout }
     }
 
-    /// How many collections are interned whole.
-    pub fn wholes(&self) -> usize {
-        match &self.form {
-            Form::Nothing | Form::Slot(_) => 0,
-            Form::Whole(_) => 1,
-            Form::Record(fields) => fields.iter().map(|(_, field)| field.wholes()).sum(),
-            Form::List(list) => list.element.wholes(),
-            Form::Table(table) => table.entry.wholes(),
-        }
+    /// How many parts, this one included, have a form that passes `test`.
+    pub fn count(&self, test: &impl Fn(&Form) -> bool) -> usize {
+        let below = match &self.form {
+            Form::Nothing | Form::Slot(_) | Form::Whole(_) => 0,
+            Form::Record(fields) => fields.iter().map(|(_, field)| field.count(test)).sum(),
+            Form::List(list) => list.element.count(test),
+            Form::Table(table) => table.entry.count(test),
+        };
+        below + usize::from(test(&self.form))
     }
 
     fn slot(dictionary: Dictionary) -> Layout {

@@ -39,7 +39,13 @@ impl<'c> ContractPacking<'c> {
         let layout = Layout::of_fields(contract.program.variables.iter().map(|v| &v.ty));
         let questions = Questions::new(contract, &layout);
         let memo = Memo::new(questions.trees_wanted());
-        ContractPacking { contract, layout: Arc::new(layout), laid_out: Instant::now(), questions, memo }
+        ContractPacking {
+            contract,
+            layout: Arc::new(layout),
+            laid_out: Instant::now(),
+            questions,
+            memo,
+        }
     }
 
     /// Each variable's offset and layout.
@@ -76,7 +82,7 @@ impl Packing<State> for ContractPacking<'_> {
     fn widen(&mut self) -> Repack {
         // The longer the last layout served, the more another widening would cost.
         let time = (self.laid_out.elapsed() / 4).min(Duration::from_millis(20));
-        let widened = Arc::new(scout::look_ahead(self.contract, self.layout.widened(), time));
+        let widened = Arc::new(scout::look_ahead(self.contract, self.layout.widened(false), time));
         self.laid_out = Instant::now();
         let old = std::mem::replace(&mut self.layout, widened);
         self.questions.split_predicates(self.contract, &self.layout);

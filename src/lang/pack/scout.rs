@@ -5,17 +5,22 @@
 
 use std::time::{Duration, Instant};
 
-use super::layout::Layout;
+use super::layout::{Form, Layout};
 use crate::lang::Contract;
 use crate::lang::value::{State, Value};
 use crate::model::Model;
 
 const WALK_TRIES: usize = 500;
+/// The walks work on a copy of the layout, and the values of a wider slot are too many to copy.
+const MOST_WIDTH: usize = 12;
 
 /// `layout`, with room for what walks find in `time`, unless that makes rows much longer.
 pub fn look_ahead(contract: &Contract, layout: Layout, time: Duration) -> Layout {
+    if layout.count(&|form| matches!(form, Form::Slot(values) if values.width > MOST_WIDTH)) > 0 {
+        return layout;
+    }
     let began = Instant::now();
-    let (ahead, mut random) = (layout.widened(), fastrand::Rng::with_seed(layout.bits as u64));
+    let (ahead, mut random) = (layout.widened(true), fastrand::Rng::with_seed(layout.bits as u64));
     let initial = contract.initial().unwrap_or_default();
     let note = |state: &State| ahead.note(&Value::Record(state.0.iter().cloned().collect()));
     while began.elapsed() < time {
@@ -29,9 +34,10 @@ pub fn look_ahead(contract: &Contract, layout: Layout, time: Duration) -> Layout
         }
     }
     // A search that is limited in depth may never go where the walks did.
-    let ahead = ahead.widened();
+    let ahead = ahead.widened(false);
+    let wholes = |layout: &Layout| layout.count(&|form| matches!(form, Form::Whole(_)));
     let most_words = layout.bits / 64 + layout.bits / 128;
-    if ahead.bits / 64 <= most_words && ahead.wholes() == layout.wholes() { ahead } else { layout }
+    if ahead.bits / 64 <= most_words && wholes(&ahead) == wholes(&layout) { ahead } else { layout }
 }
 
 fn try_step(contract: &Contract, state: &State, random: &mut fastrand::Rng) -> Option<State> {
