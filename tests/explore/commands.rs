@@ -73,8 +73,31 @@ operation Buy(item in [\"tea\"]) {
 fn a_counterexample_shows_each_call_and_what_it_changed() {
     let source = format!("{SHOP}invariant InStock {{ stock.values().all(|n| n >= 0) }}");
     on_contract(&source, "check").code(1).stdout_eq(str![[r#"
+Shop: 3 states, 2 transitions, depth 2 (stopped)
+  violated      invariant InStock
+  inconclusive  no deadlock
+
+InStock is false.
+  start
+         stock = {tea: 1}
+     1. Buy(item: "tea") => sold
+           stock.tea: 1 -> 0
+     2. Buy(item: "tea") => sold
+           stock.tea: 0 -> -1
+  end
+         stock = {tea: -1}
+  where
+         n = stock["tea"] = -1
+
+Violated. The search stopped there; --keep-going searches on.
+
+To replay the calls on a real system:
+  statewalk test c.contract out/c/counterexamples.json --target TARGET
+
 "#]]);
     on_contract(&source, "check --json").code(1).stdout_eq(str![[r#"
+{"contract":"Shop","depth":2,"extent":"stopped","properties":[{"explanation":[{"source":"n = stock[/"tea/"]","value":-1}],"initial":{"stock":{"tea":1}},"kind":"invariant","name":"InStock","steps":[{"operation":"Buy","outcome":"sold","request":{"item":"tea"},"state":{"stock":{"tea":0}}},{"operation":"Buy","outcome":"sold","request":{"item":"tea"},"state":{"stock":{"tea":-1}}}],"verdict":"violated"},{"kind":"deadlock","name":"deadlock","verdict":"inconclusive"}],"states":3,"transitions":2,"verdict":"violated","warnings":[]}
+
 "#]]);
 }
 
@@ -82,12 +105,38 @@ fn a_counterexample_shows_each_call_and_what_it_changed() {
 fn an_evaluation_error_shows_its_line_and_the_way_there() {
     let source = format!("{SHOP}operation Share() {{ respond ok 6 / stock[\"tea\"] }}");
     on_contract(&source, "check").code(1).stdout_eq(str![[r#"
+Shop: 3 states, 3 transitions, depth 2 (stopped)
+  inconclusive  no deadlock
+  violated      error at line 7
+
+Evaluation error: division by zero in 6 / 0
+  at c.contract:7:32
+    operation Share() { respond ok 6 / stock["tea"] }
+  start
+         stock = {tea: 1}
+     1. Buy(item: "tea") => sold
+           stock.tea: 1 -> 0
+     2. Share() fails
+  end
+         stock = {tea: 0}
+
+Violated. The search stopped there; --keep-going searches on.
+
+To replay the calls on a real system:
+  statewalk test c.contract out/c/counterexamples.json --target TARGET
+
 "#]]);
 }
 
 #[test]
 fn a_limit_is_exit_code_3() {
     on_contract(SHOP, "check --max-states 100").code(3).stdout_eq(str![[r#"
+Shop: 100 states, 99 transitions, depth 99 (stopped)
+  inconclusive  no deadlock
+
+Inconclusive. The search was stopped by the limit on states.
+The variable growing fastest is `stock`; a `bound` on it would help.
+
 "#]]);
 }
 
