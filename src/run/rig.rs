@@ -69,6 +69,8 @@ pub(super) struct Rig<'t, M: Model> {
     /// How many runs were made again because of ghosts.
     pub disturbed: usize,
     pub accepts_losses: bool,
+    /// Whether the current run has met a [stale connection](super::Loss::Stale).
+    pub was_stale: bool,
     ghosts: Vec<Step>,
 }
 
@@ -90,6 +92,7 @@ impl<'t, M: Model> Rig<'t, M> {
             passed_over: 0,
             disturbed: 0,
             accepts_losses: options.faults,
+            was_stale: false,
             ghosts: Vec::new(),
         })
     }
@@ -175,7 +178,16 @@ impl<'t, M: Model> Rig<'t, M> {
     }
 
     /// Resets the system, brings it to the start, and plays.
-    pub fn run(&mut self, name: &str, play: &mut Play<M>) -> Result<Run, Error> {
+    fn run(&mut self, name: &str, play: &mut Play<M>) -> Result<Run, Error> {
+        let run = self.run_once(name, play)?;
+        // A crash looks just like a stale connection, but comes again on a new one.
+        if std::mem::take(&mut self.was_stale) && run.cause().is_none() {
+            return self.run_once(name, play);
+        }
+        Ok(run)
+    }
+
+    fn run_once(&mut self, name: &str, play: &mut Play<M>) -> Result<Run, Error> {
         let (trace, approach, given, ghosts) = Default::default();
         let mut run = Run { trace, halt: None, approach, given, is_in_setup: false, ghosts };
         run.halt = self.play(name, play, &mut run).err();

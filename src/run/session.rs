@@ -176,24 +176,26 @@ impl<M: Model> Session<'_, '_, M> {
     }
 
     fn send(&mut self, entry: &mut Entry) -> Result<Option<Cause>, DriverError> {
-        let accepts_losses = self.accepts_losses;
         let mut clients = self.rig.driver.clients(entry.steps().len())?;
+        let mut note = |step: &mut Step, answer| {
+            self.rig.was_stale |= answer == Answer::Lost(Loss::Stale);
+            record(step, answer, self.accepts_losses)
+        };
         match entry {
             Entry::Step(step) => {
                 let answer = clients[0].call(&step.operation, &step.request, step.drop)?;
-                Ok(record(step, answer, accepts_losses))
+                Ok(note(step, answer))
             }
             Entry::Group(steps) => {
                 let tickets = Tickets::default();
-                let runners = (1..).zip(steps).zip(clients).collect();
-                let faults =
-                    together(runners, |((number, step), client): ((i32, &mut Step), _)| {
-                        step.client = Some(number.into());
-                        tickets
-                            .call(client, step)
-                            .map(|answer| record(step, answer, accepts_losses))
-                    });
-                faults.into_iter().try_fold(None, |first, fault| Ok(first.or(fault?)))
+                let runners = steps.iter_mut().zip(clients).collect();
+                let answers = together(runners, |(step, client)| tickets.call(client, step));
+                let mut first = None;
+                for ((number, step), answer) in (1..).zip(steps).zip(answers) {
+                    step.client = Some(Json::Int(number));
+                    first = first.or(note(step, answer?));
+                }
+                Ok(first)
             }
         }
     }

@@ -62,6 +62,26 @@ fn what_is_never_answered_never_passes() {
 }
 
 #[test]
+fn a_connection_that_closes_is_excused_only_if_it_does_not_happen_again() {
+    let create = given(json!([{"operation": "CreateAccount", "request": {"accountId": "alice"}}]));
+    let stale = Answer::Lost(Loss::Stale);
+    test(&small_bank(), losing(stale.clone(), |number, _| number == 0), &create).assert_passed();
+
+    let calls = AtomicU32::new(0);
+    let crashes_on_success = move |bank: &Bank, name: &str, request: &Json| match (
+        bank.call(name, request),
+        calls.fetch_add(1, Relaxed),
+    ) {
+        (_, 0) => stale.clone(),
+        (refusal, _) if refusal.get("body").is_none() => refusal.into(),
+        _ => Answer::Lost(Loss::Disconnected("reset by peer".into())),
+    };
+    let report =
+        test(&small_bank(), InProcess::new(|| Bank::new(None), crashes_on_success), &create);
+    assert!(matches!(only_failure(&report).cause, Cause::Unanswered(..)));
+}
+
+#[test]
 fn a_retry_that_is_applied_twice_is_found_through_a_dropped_response() {
     let keyed = contract(
         "state paid: set<int> = set{}
