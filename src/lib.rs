@@ -64,3 +64,5 @@ pub mod prelude {
 #[cfg(doctest)]
 #[doc = include_str!("../docs/traces.md")]
 struct TracesPage;
+#[doc = include_str!("../docs/testing.md")]
+struct Testing;

@@ -7,6 +7,7 @@ mod bank;
 mod explore;
 
 mod oracle;
+mod runner;
 
 mod support;
 
@@ -16,6 +17,7 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("peers", explore::against_peers),
     ("contracts", explore::ordinary_contracts),
     ("export", explore::export),
+    ("runner", runner::overhead),
     ("wire", wire::calls),
     ("histories", oracle::histories),
     ("traces", oracle::traces),

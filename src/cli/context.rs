@@ -115,11 +115,20 @@ impl Context {
 
     /// A command line that runs `command` on this model, to paste into a shell.
     pub(super) fn command_line(&self, command: &str, arguments: &[&str]) -> String {
+        self.command_line_starting(self.shared.start.words(), command, arguments)
+    }
+
+    /// As [`command_line`](Self::command_line), with `flags` in place of those that name a fixture.
+    pub(super) fn command_line_starting(
+        &self,
+        mut flags: Vec<String>,
+        command: &str,
+        arguments: &[&str],
+    ) -> String {
         let program = match self.model_words.is_empty() {
             true => std::env::args_os().next().unwrap_or_default().to_string_lossy().into_owned(),
             false => "statewalk".into(),
         };
-        let mut flags = self.shared.start.words();
         flags.extend(self.shared.depth.map(|depth| format!("--depth={depth}")));
         let words = [program.as_str()].into_iter().chain(command.split(' '));
         let words = words.chain(self.model_words.iter().map(String::as_str));

@@ -166,15 +166,18 @@ impl Args {
         let mut words =
             vec![file.display().to_string(), "--target".into(), self.target.display().to_string()];
         if failure.is_flaky() {
-            words.push(format!("--repeat={}", 10 * failure.reruns / failure.reproduced.max(1)));
+            let repeats = 10 * failure.reruns / failure.reproduced.max(1);
+            words.extend(["--repeat".into(), repeats.to_string()]);
         }
         if matches!(failure.cause, Cause::Stuck(..))
             && self.poll_timeout != Options::default().poll_timeout
         {
-            words.push(format!("--poll-timeout={}", self.poll_timeout.as_secs_f64()));
+            words.extend(["--poll-timeout".into(), self.poll_timeout.as_secs_f64().to_string()]);
         }
         words.extend(self.has_faults().then(|| "--faults".into()));
-        context.command_line("test", &words.iter().map(String::as_str).collect::<Vec<_>>())
+        let start = if failure.is_in_setup { Vec::new() } else { context.shared.start.words() };
+        let words: Vec<&str> = words.iter().map(String::as_str).collect();
+        context.command_line_starting(start, "test", &words)
     }
 }
 

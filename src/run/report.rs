@@ -11,8 +11,8 @@ use crate::limits::Verdict;
 use crate::oracle::Rejection;
 use crate::trace::{Entry, Scenario, Step};
 
-/// How many of a failure's last entries a message lists.
-const LISTED: usize = 15;
+/// How many of a failure's last calls a message lists.
+const LISTED: usize = 20;
 
 /// What a run found.
 #[derive(Clone, Debug)]
@@ -193,7 +193,14 @@ impl fmt::Display for Failure {
             _ => false,
         };
         let runs: Vec<&[Entry]> = self.trace.entries.chunk_by(is_same_poll).collect();
-        let (hidden, shown) = runs.split_at(runs.len().saturating_sub(LISTED));
+        let mut lines = 0;
+        let is_too_many = |run: &&[Entry]| {
+            let is_full = lines >= LISTED;
+            lines += run[0].steps().len();
+            is_full
+        };
+        let (hidden, shown) =
+            runs.split_at(runs.iter().rposition(is_too_many).map_or(0, |it| it + 1));
         let mut number: usize = hidden.iter().copied().flatten().map(|it| it.steps().len()).sum();
         if number > 0 {
             writeln!(f, "     ... {number} calls before these")?;

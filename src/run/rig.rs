@@ -64,6 +64,8 @@ pub(super) struct Rig<'t, M: Model> {
     pub poll_timeout: Duration,
     /// The longest that a poll has taken to end well.
     pub longest_wait: Duration,
+    /// Whether what a scenario leaves uncovered will be aimed at afterwards.
+    pub will_replan: bool,
     /// How many generated steps did not fit after a call was lost.
     pub passed_over: usize,
     /// How many runs were made again because of ghosts.
@@ -89,6 +91,7 @@ impl<'t, M: Model> Rig<'t, M> {
             limits: options.exploration.limits.clone(),
             poll_timeout: options.poll_timeout,
             longest_wait: Duration::ZERO,
+            will_replan: false,
             passed_over: 0,
             disturbed: 0,
             accepts_losses: options.faults,

@@ -1,15 +1,22 @@
 //! Makes scenarios that can be run out of files, and out of traces of earlier runs.
 
+use std::time::Duration;
+
 use foldhash::{HashMap, HashSet};
 
 use super::race::{entry_of, into_groups};
 use super::report::repeats_poll;
+use super::session::within;
 use super::tokens::{self, Bindings};
+use crate::limits::Limits;
 use crate::model::{Model, Signature};
 use crate::oracle::Profile;
 use crate::pattern::Pattern;
 use crate::trace::{Entry, Scenario, Step};
 use crate::value::{Json, Text, Token, TokenType, pointer_part};
+
+/// How long the oracle may take to follow a trace's states and tokens.
+const FOLLOWING_TIME: Duration = Duration::from_secs(10);
 
 /// Checks a scenario, trace or counterexample against the contract, and leaves what a client can
 /// do. `has_setup` says that the fixture's tokens are known by their ranks. The error is a message.
@@ -46,8 +53,8 @@ pub(super) fn prepare<M: Model>(
     }
     entries.extend(into_groups(timed));
     if bound.is_empty() && scenario.steps().any(|step| step.reply.is_some()) {
-        entries =
-            Script::of(model, Profile::new(model).ok(), &entries, &Bindings::default()).entries;
+        let profile = Profile::new(model).ok().filter(|_| !signature.tokens.is_empty());
+        entries = Script::of(model, profile, &entries, &Bindings::default()).entries;
     }
     Ok(Scenario { name: scenario.name.clone(), entries })
 }
@@ -99,10 +106,12 @@ impl<S: Clone> Script<S> {
     /// `profile` is where `trace` began, and `given` has the labels that were bound by then.
     pub fn of<M: Model<State = S>>(
         model: &M,
-        mut profile: Option<Profile<M>>,
+        profile: Option<Profile<M>>,
         trace: &[Entry],
         given: &Bindings,
     ) -> Self {
+        let limits = within(&Limits::default(), FOLLOWING_TIME);
+        let mut profile = profile.map(|profile| profile.with_limits(&limits));
         let mut names = Names::new(model.signature(), given);
         let mut script = Script { entries: Vec::new(), positions: Vec::new() };
         for recorded in trace {

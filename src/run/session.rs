@@ -90,12 +90,10 @@ pub(super) struct Session<'s, 't, M: Model> {
 
 impl<M: Model> Session<'_, '_, M> {
     /// Plays a scenario's entries. After an accident the rest were planned for a state that the
-    /// system may not be in, so a generated step that no longer fits is passed over.
+    /// system may not be in, so a step that no longer fits is left to replanning, if any follows.
     pub fn play_all(&mut self, entries: &[Entry]) -> Result<(), Halt> {
         entries.iter().try_for_each(|entry| match self.play(entry) {
-            Err(Halt::Barred(_))
-                if self.has_had_accident && !entry.steps()[0].expect.is_empty() =>
-            {
+            Err(Halt::Barred(_)) if self.has_had_accident && self.rig.will_replan => {
                 self.rig.passed_over += 1;
                 Ok(())
             }

@@ -26,7 +26,6 @@ const PLANNING: (u64, Duration) = (1_000_000, Duration::from_secs(30));
 const MEASURING: (u64, Duration) = (100_000, Duration::from_secs(3));
 /// The calls that replanning may make, unless the suite made more.
 const REPLANNED_CALLS: u64 = 2000;
-const REPLANNED_LENGTH: usize = 50;
 /// How many replanned scenarios in a row may cover nothing new.
 const MAX_BARREN: usize = 10;
 /// The time that measuring a soak history's coverage gets.
@@ -145,7 +144,12 @@ impl<M: Model> Runner<'_, M> {
             ));
             suite.goal = Goal::Random;
         }
-        self.rigs.iter_mut().for_each(|rig| rig.accepts_losses |= suite.goal == Goal::Faults);
+        let is_whole = self.options.filter.is_none() && self.options.shard.is_none();
+        let replanner = Replanner::new(self.model, self.graph, suite.goal).filter(|_| is_whole);
+        for rig in &mut self.rigs {
+            rig.accepts_losses |= suite.goal == Goal::Faults;
+            rig.will_replan = replanner.is_some();
+        }
         let mut generator = Generator::new(self.model, self.graph, &suite);
         let total = generator.planned().map(|(scenarios, _)| scenarios);
         let scenarios =
@@ -154,7 +158,7 @@ impl<M: Model> Runner<'_, M> {
         self.tally.stop = self.tally.stop.or(generator.stop());
 
         // What the user's own limit leaves out was not asked for.
-        let findings = generator.report().findings;
+        let generate::Report { findings, max_length, .. } = generator.report();
         let is_short = suite.max_length == generate::MaxLength::Short;
         let limits = [
             (
@@ -171,11 +175,10 @@ impl<M: Model> Runner<'_, M> {
         if findings.too_many_branches {
             self.notes.push("the contract branches in too many ways to plan for all".into());
         }
-        let is_whole = self.options.filter.is_none() && self.options.shard.is_none();
-        if is_whole && !findings.ran_out_of_calls && self.tally.stop.is_none() {
-            self.replan(&suite)?;
+        match replanner.filter(|_| !findings.ran_out_of_calls && self.tally.stop.is_none()) {
+            Some(replanner) => self.replan(replanner, suite.max_calls, max_length),
+            None => Ok(()),
         }
-        Ok(())
     }
 
     /// Runs those of `total` scenarios that the filter and the shard select.
@@ -212,22 +215,19 @@ impl<M: Model> Runner<'_, M> {
     }
 
     /// Adds scenarios that aim at what is not covered, for as long as they get there.
-    fn replan(&mut self, suite: &generate::Options) -> Result<(), Error> {
-        let Some(mut replanner) = Replanner::new(self.model, self.graph, suite.goal) else {
-            return Ok(());
-        };
-        let budget =
-            suite.max_calls.unwrap_or(self.tally.calls + self.tally.calls.max(REPLANNED_CALLS));
-        let length = match suite.max_length {
-            generate::MaxLength::Calls(calls) => calls.get(),
-            _ => REPLANNED_LENGTH,
-        };
+    fn replan(
+        &mut self,
+        mut replanner: Replanner<M>,
+        max_calls: Option<u64>,
+        max_length: Option<usize>,
+    ) -> Result<(), Error> {
+        let budget = max_calls.unwrap_or(self.tally.calls + self.tally.calls.max(REPLANNED_CALLS));
         let (planned, mut barren, mut best) = (self.tally.ended.len(), 0, 0);
         while self.tally.calls < budget && barren < MAX_BARREN && self.tally.is_clean() {
             if !replanner.has_aim(&self.tally.coverage) {
                 break;
             }
-            let length = length.min((budget - self.tally.calls) as usize);
+            let length = max_length.unwrap_or(usize::MAX).min((budget - self.tally.calls) as usize);
             let (index, coverage, began) =
                 (self.tally.ended.len(), &self.tally.coverage, Instant::now());
             let name = format!("Replanned {}", index - planned + 1);

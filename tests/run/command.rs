@@ -52,6 +52,7 @@ replay: statewalk test models/bank.contract --set 'Accounts=["alice"]' [..]/fail
 Bank: [..] scenarios, [..] calls
 ...
 failed: [..] scenarios, 1 cause
+Wrote [..]/report.html
 
 "#]]);
     let junit = std::fs::read_to_string(junit).unwrap();
@@ -117,6 +118,43 @@ fn a_test_starts_from_a_fixture_with_tokens() {
     let flags = format!("--cover outcomes --from {}", fixture.display());
     test_service("todo", "", out.path(), &flags).success();
     test_service("todo", "keeps-etag", out.path(), &flags).code(1);
+}
+
+#[test]
+fn the_tutorial_shows_its_files_as_they_are() {
+    let tutorial = std::fs::read_to_string("docs/tutorial.md").unwrap();
+    for name in ["seats.contract", "seats.toml", "server.py"] {
+        let file = std::fs::read_to_string(Path::new("examples/tutorial").join(name)).unwrap();
+        assert!(tutorial.contains(&file), "{name}");
+    }
+}
+
+#[test]
+#[ignore = "needs Python"]
+fn the_tutorial_finds_its_bug_and_its_fix_passes() {
+    let folder = tempfile::tempdir().unwrap();
+    for name in ["seats.contract", "seats.toml", "server.py"] {
+        std::fs::copy(Path::new("examples/tutorial").join(name), folder.path().join(name)).unwrap();
+    }
+    let test =
+        || statewalk("test seats.contract --target seats.toml", "").current_dir(folder.path());
+    let tutorial = std::fs::read_to_string("docs/tutorial.md").unwrap();
+    let is_shown = |assert: OutputAssert| {
+        let printed = String::from_utf8_lossy(&assert.get_output().stdout).into_owned();
+        // The scenario's name, and where it failed, depend on how the suite is planned.
+        let mut lines =
+            printed.lines().filter(|line| line.contains("Free()") || line.contains("replay"));
+        assert!(lines.all(|line| tutorial.contains(line)), "{printed}");
+    };
+    is_shown(test().assert().code(1));
+    let server = folder.path().join("server.py");
+    let fixed = std::fs::read_to_string(&server).unwrap().replace("        free += 1\n", "");
+    std::fs::write(
+        server,
+        fixed.replace("remove(person)\n", "remove(person)\n        free += 1\n"),
+    )
+    .unwrap();
+    test().assert().success();
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Background work: polled to a deadline, and waited for on the way to a fixture.
 
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
 use statewalk::run::{Cause, Setup};
@@ -14,22 +14,24 @@ fn one_job() -> Contract {
 
 /// A job that goes through `stages`, one for each poll, and stays at the last.
 fn worker(stages: &'static [&'static str]) -> InProcess<Mutex<Option<usize>>> {
-    InProcess::new(Mutex::default, |job: &Mutex<Option<usize>>, name, _| {
-        let mut job = job.lock().unwrap();
-        let is_busy = job.is_some_and(|at| matches!(stages[at], "pending" | "running"));
-        let (next, response) = match (name, *job) {
-            ("Submit", None) => (Some(0), json!({ "status": 202 })),
-            ("Poll", None) => (None, json!({ "status": 404 })),
-            ("Poll", Some(at)) => {
-                let at = (at + 1).min(stages.len() - 1);
-                (Some(at), json!({ "status": 200, "body": { "status": stages[at] } }))
-            }
-            ("Forget", _) if !is_busy => (None, json!({ "status": 204 })),
-            (_, same) => (same, json!({ "status": 409 })),
-        };
-        *job = next;
-        response
-    })
+    InProcess::new(Mutex::default, |job, name, _| work(job, name, stages))
+}
+
+fn work(job: &Mutex<Option<usize>>, name: &str, stages: &[&str]) -> Json {
+    let mut job = job.lock().unwrap();
+    let is_busy = job.is_some_and(|at| matches!(stages[at], "pending" | "running"));
+    let (next, response) = match (name, *job) {
+        ("Submit", None) => (Some(0), json!({ "status": 202 })),
+        ("Poll", None) => (None, json!({ "status": 404 })),
+        ("Poll", Some(at)) => {
+            let at = (at + 1).min(stages.len() - 1);
+            (Some(at), json!({ "status": 200, "body": { "status": stages[at] } }))
+        }
+        ("Forget", _) if !is_busy => (None, json!({ "status": 204 })),
+        (_, same) => (same, json!({ "status": 409 })),
+    };
+    *job = next;
+    response
 }
 
 const FINISHES: &[&str] = &["pending", "pending", "running", "running", "done"];
@@ -61,6 +63,26 @@ fn a_job_that_stays_pending_fails_and_its_trace_replays() {
         let replay = hasty(Work::Given(vec![failure.trace.clone()]).into());
         assert_eq!(operations(only_failure(&test(&one_job(), worker(stages), &replay))).len(), 2);
     }
+}
+
+#[test]
+fn a_job_that_sticks_only_when_another_came_first_fails() {
+    let handle = |(jobs, first): &([Mutex<Option<usize>>; 2], OnceLock<usize>),
+                  name: &str,
+                  request: &Json| {
+        let job = usize::from(request.get("name") == Some(&"b".into()));
+        let is_first =
+            *(if name == "Submit" { Some(first.get_or_init(|| job)) } else { first.get() })
+                .unwrap_or(&job)
+                == job;
+        work(&jobs[job], name, if is_first { FINISHES } else { &["pending"] })
+    };
+    let report = test(
+        &model("jobs", &[]),
+        InProcess::new(Default::default, handle),
+        &hasty(Options::default()),
+    );
+    assert_eq!(operations(only_failure(&report)), ["Submit", "Submit", "Poll"]);
 }
 
 #[test]
