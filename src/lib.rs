@@ -64,5 +64,7 @@ pub mod prelude {
 #[cfg(doctest)]
 #[doc = include_str!("../docs/traces.md")]
 struct TracesPage;
+
+#[cfg(doctest)]
 #[doc = include_str!("../docs/testing.md")]
-struct Testing;
+struct TestingPage;

@@ -132,7 +132,8 @@ impl Belief {
     fn start(atlas: &mut Atlas, keeps_trails: bool, watch: &mut impl Watch) -> Belief {
         let run = |spot| {
             let trail = if keeps_trails { smallvec![Mark::State(spot)] } else { Trail::new() };
-            (Member::at(spot), trail)
+            let names = atlas.given.iter().map(|&token| (token, token.rank)).collect();
+            (Member { names, ..Member::at(spot) }, trail)
         };
         let runs = atlas.initial().map(run).collect();
         Belief { runs, keeps_trails, was_refused: false }.closed(atlas, None, watch)

@@ -132,7 +132,7 @@ impl<'g> Coverage<'g> {
     pub fn states_along(&mut self, entries: &[Entry]) -> Vec<(Json, usize)> {
         let atlas = &mut self.atlas;
         let (mut belief, mut reader, mut turns) =
-            (Belief::initial(atlas), Reader::default(), Vec::new());
+            (Belief::initial(atlas), Reader::new(atlas), Vec::new());
         let (mut states, mut entries) = (Vec::new(), entries.iter());
         while !belief.is_empty() {
             states.push((atlas.value(belief.member(0).spot), belief.members().len() - 1));
@@ -153,7 +153,7 @@ impl<'g> Coverage<'g> {
         atlas.initial().for_each(|spot| tally.raise(Mark::State(spot), possible));
         belief.take_sure(|mark| tally.raise(mark, best));
         faults.iter_mut().for_each(Faults::begin_scenario);
-        let (mut reader, mut turns, mut is_sure) = (Reader::default(), Vec::new(), true);
+        let (mut reader, mut turns, mut is_sure) = (Reader::new(atlas), Vec::new(), true);
         let stop = |step: usize| match step % STEPS_PER_LOOK {
             0 => limits.exceeded(),
             1 => limits.expired(),

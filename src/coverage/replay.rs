@@ -38,7 +38,6 @@ pub enum UncreditedKind {
 pub(super) type Trouble = (UncreditedKind, String);
 
 /// The labels that one scenario has bound so far.
-#[derive(Default)]
 pub(super) struct Reader {
     /// `None` for a label that does not stand for a known token on every branch.
     names: HashMap<Text, Option<Name>>,
@@ -46,6 +45,12 @@ pub(super) struct Reader {
 }
 
 impl Reader {
+    pub fn new(atlas: &Atlas) -> Reader {
+        let label = |&token| (atlas.signature.token_to_json(token).to_key(), Some(token));
+        let bound = atlas.given.iter().map(|token| token.rank).max().unwrap_or(0);
+        Reader { names: atlas.given.iter().map(label).collect(), bound }
+    }
+
     /// The turns of a step or group that is made in `belief`.
     /// Actions, which a counterexample lists, are left to happen by themselves.
     pub fn read(

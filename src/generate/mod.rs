@@ -105,7 +105,19 @@ impl<'g> Generator<'g> {
         graph: &'g StateGraph<'g, M::State>,
         options: &Options,
     ) -> Self {
-        Generator::plan(Coverage::new(model, graph), options.clone())
+        Generator::knowing(model, graph, options, Vec::new())
+    }
+
+    /// As [`new`](Self::new), for a runner that knows these tokens of the initial state, in order.
+    pub(crate) fn knowing<M: Model>(
+        model: &'g M,
+        graph: &'g StateGraph<'g, M::State>,
+        options: &Options,
+        tokens: Vec<crate::value::Token>,
+    ) -> Self {
+        let mut coverage = Coverage::new(model, graph);
+        coverage.atlas().given = tokens;
+        Generator::plan(coverage, options.clone())
     }
 
     fn plan(mut coverage: Coverage<'g>, options: Options) -> Self {

@@ -13,7 +13,7 @@ use super::shared::{Fact, facts_of, take_common};
 use crate::limits::Limits;
 use crate::model::Model;
 use crate::trace::{Reply, Step};
-use crate::value::Json;
+use crate::value::{Json, Token};
 
 /// The work that one call may take to find every survivor, before one explanation has to do.
 pub(super) const BUDGET: u64 = 100_000;
@@ -114,6 +114,14 @@ impl<'m, M: Model> Profile<'m, M> {
     /// Gives up on a hard history at these limits. By default only memory is limited.
     pub fn with_limits(self, limits: &Limits) -> Self {
         Profile { limits: limits.clone(), ..self }
+    }
+
+    /// Gives tokens of the starting state the values that earlier calls showed them to have.
+    pub fn knowing(mut self, tokens: &[(Token, Json)]) -> Self {
+        for survivor in &mut self.frontier.survivors {
+            self.rules.reveal(&mut survivor.world, tokens);
+        }
+        self
     }
 
     /// Also notes what the calls from here on cover, for [`take_facts`](Self::take_facts).

@@ -70,6 +70,12 @@ impl<'m, M: Model> Rules<'m, M> {
         World { state, ledger }
     }
 
+    pub fn reveal(&self, world: &mut World<M::State>, tokens: &[(crate::value::Token, Json)]) {
+        for (token, value) in tokens {
+            world.ledger.show(self.model.signature(), &self.values, *token, value.clone());
+        }
+    }
+
     pub fn known<'a>(&'a self, ledger: &'a Ledger) -> Known<'a> {
         Known { signature: self.model.signature(), values: &self.values, ledger }
     }

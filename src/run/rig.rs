@@ -11,6 +11,7 @@ use crate::limits::{Limits, Stop, Verdict};
 use crate::model::Model;
 use crate::oracle::Profile;
 use crate::trace::{Dropped, Entry, Scenario, Step};
+use crate::value::{Json, Token};
 
 /// How often a scenario with a race is run, unless the options say.
 const RACE_REPEATS: usize = 10;
@@ -30,8 +31,8 @@ pub(super) struct Run {
     pub halt: Option<Halt>,
     /// The calls that led to the fixture, before `trace`.
     approach: Vec<Entry>,
-    /// The labels of the fixture's tokens.
-    pub given: Bindings,
+    /// The fixture's tokens that the set-up showed, with their values.
+    pub given: Vec<(Token, Json)>,
     /// Whether it ended on the way to the fixture. Then `trace` is of that way.
     pub is_in_setup: bool,
     /// The calls, lost before the reset, that may have landed during it.
@@ -223,12 +224,12 @@ impl<'t, M: Model> Rig<'t, M> {
             let arrival = session.play_all(&setup.scenario.entries);
             let arrival = arrival.and_then(|()| session.arrive(&start));
             (run.trace, run.is_in_setup) = (session.trace, true);
-            let label = |(token, value)| (signature.token_to_json(token).to_key(), value);
-            run.given = Bindings(arrival?.tokens.into_iter().map(label).collect());
+            run.given = arrival?.tokens;
             (run.approach, run.is_in_setup) = (std::mem::take(&mut run.trace), false);
         }
         self.journal.as_mut().map_or(Ok(()), |journal| journal.begin(name))?;
-        let mut session = self.session(start, run.given.clone());
+        let bindings = Bindings::by_rank(signature, &run.given);
+        let mut session = self.session(start.knowing(&run.given), bindings);
         let result = play(&mut session);
         run.trace = session.trace;
         result

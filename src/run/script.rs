@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashSet};
 use super::race::{entry_of, into_groups};
 use super::report::repeats_poll;
 use super::session::within;
-use super::tokens::{self, Bindings};
+use super::tokens;
 use crate::limits::Limits;
 use crate::model::{Model, Signature};
 use crate::oracle::Profile;
@@ -54,7 +54,7 @@ pub(super) fn prepare<M: Model>(
     entries.extend(into_groups(timed));
     if bound.is_empty() && scenario.steps().any(|step| step.reply.is_some()) {
         let profile = Profile::new(model).ok().filter(|_| !signature.tokens.is_empty());
-        entries = Script::of(model, profile, &entries, &Bindings::default()).entries;
+        entries = Script::of(model, profile, &entries, &[]).entries;
     }
     Ok(Scenario { name: scenario.name.clone(), entries })
 }
@@ -103,15 +103,15 @@ pub(super) struct Position<S> {
 }
 
 impl<S: Clone> Script<S> {
-    /// `profile` is where `trace` began, and `given` has the labels that were bound by then.
+    /// `profile` is where `trace` began, and `given` has the tokens that were known by then.
     pub fn of<M: Model<State = S>>(
         model: &M,
         profile: Option<Profile<M>>,
         trace: &[Entry],
-        given: &Bindings,
+        given: &[(Token, Json)],
     ) -> Self {
         let limits = within(&Limits::default(), FOLLOWING_TIME);
-        let mut profile = profile.map(|profile| profile.with_limits(&limits));
+        let mut profile = profile.map(|profile| profile.with_limits(&limits).knowing(given));
         let mut names = Names::new(model.signature(), given);
         let mut script = Script { entries: Vec::new(), positions: Vec::new() };
         for recorded in trace {
@@ -152,14 +152,14 @@ struct Names<'s> {
 }
 
 impl<'s> Names<'s> {
-    fn new(signature: &'s Signature, given: &Bindings) -> Self {
+    fn new(signature: &'s Signature, given: &[(Token, Json)]) -> Self {
         let numbers = vec![0; signature.tokens.len()];
         let mut names = Names { signature, labels: HashMap::default(), numbers };
-        for (label, value) in &given.0 {
-            if let Some(Token { of, rank }) = signature.token_from_label(label) {
-                names.labels.insert((of, value.clone()), label.clone());
-                names.numbers[usize::from(of.0)] = rank.max(names.numbers[usize::from(of.0)]);
-            }
+        for (token, value) in given {
+            names
+                .labels
+                .insert((token.of, value.clone()), signature.token_to_json(*token).to_key());
+            names.numbers[usize::from(token.of.0)] = token.rank;
         }
         names
     }

@@ -19,6 +19,7 @@ use crate::graph::StateGraph;
 use crate::limits::{Stop, Verdict};
 use crate::model::Model;
 use crate::trace::Scenario;
+use crate::value::Token;
 
 /// The states and time that exploring gets, unless the limits give a number of states: for a suite
 /// to be planned on, and only for coverage to be measured against.
@@ -150,7 +151,8 @@ impl<M: Model> Runner<'_, M> {
             rig.accepts_losses |= suite.goal == Goal::Faults;
             rig.will_replan = replanner.is_some();
         }
-        let mut generator = Generator::new(self.model, self.graph, &suite);
+        let Some(given) = self.fixture_tokens()? else { return Ok(()) };
+        let mut generator = Generator::knowing(self.model, self.graph, &suite, given);
         let total = generator.planned().map(|(scenarios, _)| scenarios);
         let scenarios =
             (&mut generator).map(|it| it.map_err(|error| Error::BadInput(error.to_string())));
@@ -179,6 +181,23 @@ impl<M: Model> Runner<'_, M> {
             Some(replanner) => self.replan(replanner, suite.max_calls, max_length),
             None => Ok(()),
         }
+    }
+
+    /// The fixture's tokens that a set-up shows, found by making one. `None` if that goes wrong.
+    fn fixture_tokens(&mut self) -> Result<Option<Vec<Token>>, Error> {
+        if self.options.setup.is_none() || self.model.signature().tokens.is_empty() {
+            return Ok(Some(Vec::new()));
+        }
+        let (setup, began) =
+            (Scenario { name: "Set-up".into(), entries: Vec::new() }, Instant::now());
+        let journal = self.rigs[0].journal.take();
+        let runs = self.rigs[0].test(&setup)?;
+        self.rigs[0].journal = journal;
+        if let Some(run) = runs.last().filter(|run| run.halt.is_none()) {
+            return Ok(Some(run.given.iter().map(|(token, _)| *token).collect()));
+        }
+        self.tally.add(Finished { index: 0, name: setup.name, runs, time: began.elapsed() });
+        Ok(None)
     }
 
     /// Runs those of `total` scenarios that the filter and the shard select.

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use crate::model::{Call, Model, OperationId};
+use crate::model::{Call, Model, OperationId, Signature};
 use crate::oracle::{Possibility, Profile};
 use crate::trace::Step;
 use crate::value::{Json, Text, Token, TokenType};
@@ -77,6 +77,13 @@ pub(super) fn embeds(text: &Json, part: &Json) -> bool {
 pub(super) struct Bindings(pub HashMap<Text, Json>);
 
 impl Bindings {
+    /// Each token under the label of its rank.
+    pub fn by_rank(signature: &Signature, tokens: &[(Token, Json)]) -> Bindings {
+        let labelled =
+            tokens.iter().map(|(it, value)| (signature.token_to_json(*it).to_key(), value.clone()));
+        Bindings(labelled.collect())
+    }
+
     /// The call of `step`, with real values. The error is a label that has none.
     pub fn resolve<M: Model>(&self, model: &M, step: &Step) -> Result<Step, Text> {
         let signature = model.signature();

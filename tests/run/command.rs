@@ -116,7 +116,9 @@ fn a_test_starts_from_a_fixture_with_tokens() {
     let capture = statewalk("fixture capture models/todo.contract --where todos.len()==2 -o", "");
     capture.arg(&fixture).assert().success();
     let flags = format!("--cover outcomes --from {}", fixture.display());
-    test_service("todo", "", out.path(), &flags).success();
+    let result =
+        json_of(test_service("todo", "", out.path(), &format!("{flags} --json")).success());
+    assert_eq!(result.pointer("/coverage/outcomes/covered"), Some(&9.into()));
     test_service("todo", "keeps-etag", out.path(), &flags).code(1);
 }
 

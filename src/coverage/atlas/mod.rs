@@ -90,6 +90,8 @@ impl Way {
 pub(crate) struct Atlas<'g> {
     pub signature: &'g Signature,
     pub graph: &'g Topology,
+    /// The initial state's tokens that a scenario may name by rank, as a set-up has shown them.
+    pub given: Vec<crate::value::Token>,
     model: Box<dyn Numbered + 'g>,
     calls: calls::Calls,
     answers: Vec<Answer>,
@@ -114,6 +116,7 @@ impl<'g> Atlas<'g> {
         let mut atlas = Atlas {
             signature,
             graph,
+            given: Vec::new(),
             model,
             calls: Default::default(),
             answers: Vec::new(),
