@@ -54,4 +54,4 @@ form.addEventListener("submit", (event) => {
   event.preventDefault();
   call("POST", "/todos", { title: new FormData(form).get("title") }).then(show);
 });
-await show();
+show();
