@@ -10,7 +10,7 @@ use statewalk::{Contract, Limits, Model, json};
 
 use crate::support::{fastest, figure, heading, row};
 
-const CALLS: usize = 2000;
+const CALLS: usize = 1000;
 
 /// One client calls a fake over loopback: with plain ureq, and through the driver.
 pub fn calls() {

@@ -1,7 +1,7 @@
 //! The little that the example services need of a web framework.
 
 use std::error::Error;
-use std::net::TcpListener;
+use std::io::{BufWriter, Write};
 
 use percent_encoding::percent_decode_str;
 use statewalk::{Json, json};
@@ -18,11 +18,8 @@ pub fn serve(
     handle: impl Fn(&str, &[&str], &Json) -> Json + Sync,
 ) -> Result<(), Box<dyn Error + Send + Sync>> {
     let port = std::env::var("PORT").map_or(Ok(8080), |port| port.parse())?;
-    let listener = TcpListener::bind(("127.0.0.1", port))?;
-    // tiny_http writes a long response in pieces, which Nagle's algorithm would hold back.
-    socket2::SockRef::from(&listener).set_tcp_nodelay(true)?;
-    println!("listening on http://{}", listener.local_addr()?);
-    let server = Server::from_listener(listener, None)?;
+    let server = Server::http(("127.0.0.1", port))?;
+    println!("listening on http://{}", server.server_addr());
     std::thread::scope(|scope| {
         for _ in 0..WORKERS {
             scope.spawn(|| server.incoming_requests().for_each(|request| answer(request, &handle)));
@@ -58,8 +55,12 @@ fn answer(mut request: tiny_http::Request, handle: impl Fn(&str, &[&str], &Json)
     for (name, value) in headers.chain(content_type) {
         response.add_header(Header::from_bytes(name, value).expect("our headers are ASCII"));
     }
+    // `respond` would write a long response in pieces, which Nagle's algorithm delays.
+    let version = request.http_version().clone();
+    let mut writer = BufWriter::with_capacity(32 << 10, request.into_writer());
+    let printed = response.raw_print(&mut writer, version, &[], false, None);
     // A client that has gone needs no answer.
-    let _ = request.respond(response);
+    let _ = printed.and_then(|()| writer.flush());
 }
 
 /// A response with no body.

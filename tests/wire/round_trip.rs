@@ -13,22 +13,26 @@ fn test_against_serve(name: &str, flags: &str) {
     let source = std::fs::read_to_string(format!("examples/targets/{name}.toml")).unwrap();
     let kept =
         source.lines().filter(|line| !line.starts_with("start") && !line.starts_with("reset"));
+    test_target(&model, &kept.collect::<Vec<_>>().join("\n"), flags);
+}
+
+fn test_target(model: &Path, target: &str, flags: &str) {
     let binary = env!("CARGO_BIN_EXE_statewalk");
     let start = format!(
         "[http]\nstart = [{binary:?}, 'serve', {model:?}, '--target=t.toml', '--port=${{PORT}}', '--action-time=2ms']"
     );
     let folder = tempfile::tempdir().unwrap();
-    let target = kept.collect::<Vec<_>>().join("\n").replace("[http]", &start);
+    let target = target.replace("[http]", &start);
     std::fs::write(folder.path().join("t.toml"), target).unwrap();
 
     let mut command = statewalk(&format!("test --target t.toml --json {flags}"));
-    let output = command.arg(&model).current_dir(&folder).output().unwrap();
+    let output = command.arg(model).current_dir(&folder).output().unwrap();
     let [stdout, stderr] =
         [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-    assert!(output.status.success(), "{name} {flags}: {stdout}{stderr}");
+    assert!(output.status.success(), "{model:?} {flags}: {stdout}{stderr}");
     assert!(
         Json::parse(&stdout).unwrap().get("calls").and_then(Json::as_int) > Some(0),
-        "{name} {flags}"
+        "{model:?} {flags}"
     );
 }
 
@@ -76,4 +80,29 @@ fn every_fake_passes_deeper_suites_races_and_faults() {
     }
     racy_targets()
         .for_each(|name| test_against_serve(&name, "--cover races --depth 3 --repeat 2 --jobs 2"));
+}
+
+#[test]
+fn a_fake_can_send_every_kind_of_body_and_token() {
+    let contract = r#"contract Odd
+        token Id = 0
+        enum Size { Small, Large = "7" }
+        state items: map<Id, Size> = map{}
+        operation Add(size in [Small, Large]) {
+            let id = Id.fresh()
+            items[id] = size
+            respond ok { status: 201, headers: { location: text("/items/", id) }, body: { id } }
+        }
+        operation Get(id in Id.all()) { respond ok { status: 200, body: items.get(id) } }
+        operation All() { respond ok { status: 200, body: items } }
+        operation Echo(text in ["", "1", "é\n"], loud in [true]) { respond ok { body: text } }
+        operation Drop(ids in [Id.all()]) { for id in ids { items.remove(id) } }
+        bound { items.len() <= 2 }"#;
+    let target = "[http]\nbase_url = 'http://127.0.0.1:${PORT}/{run}'\n[http.operations]\n\
+        Add = 'PUT /items/{size}'\nGet = 'GET /items/{id}'\nAll = 'GET /items'\n\
+        Echo = { request = 'POST /echo?loud={loud}', text = '{text}' }\nDrop = 'DELETE /items'";
+    let folder = tempfile::tempdir().unwrap();
+    let model = folder.path().join("odd.contract");
+    std::fs::write(&model, contract).unwrap();
+    test_target(&model, target, "");
 }

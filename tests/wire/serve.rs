@@ -92,6 +92,19 @@ fn a_huge_or_stalled_upload_holds_up_no_one() {
 }
 
 #[test]
+fn long_responses_leave_a_connection_fit_to_use_again() {
+    let todo = Served::new("todo", "");
+    let agent = ureq::Agent::config_builder().proxy(None).build().new_agent();
+    for size in [2000, 300_000, 1] {
+        let title = "é".repeat(size);
+        let request = agent.post(format!("http://{}/todos", todo.address));
+        let response = request.send(json!({ "title": title }).to_string()).unwrap();
+        let body = Json::parse(&response.into_body().read_to_string().unwrap()).unwrap();
+        assert_eq!(body.get("title"), Some(&title.into()));
+    }
+}
+
+#[test]
 fn only_the_given_origins_may_call() {
     let todo = Served::new("todo", "--allow-origin http://app.test/");
     let title = r#"{"title": "tea"}"#;

@@ -10,9 +10,10 @@ use super::{CallError, Harness};
 use crate::fixture::{Fixture, Leniency, Refusal};
 use crate::json;
 use crate::model::Model;
+use crate::pattern::Pattern;
 use crate::target::{HttpRequest, HttpResponse, Routed, Router};
 use crate::trace::Step;
-use crate::value::{Text, Token, TokenType};
+use crate::value::{Json, Text, Token, TokenType};
 
 /// Past this many namespaces, the oldest but the first is forgotten.
 const MAX_NAMESPACES: usize = 1024;
@@ -128,7 +129,14 @@ impl<'m, M: Model> Fake<'m, M> {
         let known = |of: TokenType, value: &_| world.issued.token(of, value);
         let answer = world.harness.call_with_tokens(operation, &call.request, &known)?;
         world.may_act |= !answer.changes.is_empty();
-        let seen = answer.pattern.example(&mut |token: Token| world.issued.value(signature, token));
+        let mut seen =
+            answer.pattern.example(&mut |token: Token| world.issued.value(signature, token));
+        // A body that is left out would be read as empty text, which is not `none`.
+        if let (Pattern::Record(fields), Json::Object(seen)) = (&answer.pattern, &mut seen)
+            && fields.iter().any(|(name, body)| name == "body" && *body == Pattern::Is(Json::Null))
+        {
+            seen.insert("body", Json::Null);
+        }
         let response = call.view.write(&seen).unwrap_or_else(|why| error(500, &why));
         Ok((response, Step::new(operation.clone(), call.request).answered(seen)))
     }

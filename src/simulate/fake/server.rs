@@ -1,6 +1,6 @@
 //! Puts a fake on a socket.
 
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
 use std::net::TcpListener;
 use std::sync::Arc;
 use std::sync::mpsc::{self, Sender, SyncSender};
@@ -48,9 +48,6 @@ impl<M: Model> Fake<'_, M> {
         record: &mut dyn FnMut(Step) -> io::Result<()>,
         warn: &mut dyn FnMut(CallError),
     ) -> io::Result<()> {
-        // tiny_http writes a long response in pieces, which Nagle's algorithm would hold back.
-        // Accepted sockets inherit this.
-        socket2::SockRef::from(&listener).set_tcp_nodelay(true)?;
         let (sender, exchanges) = mpsc::channel();
         let _workers = Workers::start(listener, sender)?;
         let mut idle_since = Instant::now();
@@ -132,7 +129,7 @@ impl Workers {
             std::thread::spawn(move || {
                 loop {
                     match server.recv() {
-                        Ok(request) => exchange(request, &exchanges),
+                        Ok(request) => drop(exchange(request, &exchanges)),
                         Err(cause) => return drop(exchanges.send(Err(cause))),
                     }
                 }
@@ -148,18 +145,26 @@ impl Drop for Workers {
     }
 }
 
-fn exchange(mut client: tiny_http::Request, exchanges: &Sender<io::Result<Exchange>>) {
-    let response = read(&mut client).and_then(|request| {
-        let (reply, response) = mpsc::sync_channel(1);
-        let response =
-            exchanges.send(Ok((request, reply))).ok().and_then(|()| response.recv().ok());
-        response.ok_or_else(|| error(503, "the fake is stopping"))
-    });
-    let response = outgoing(response.unwrap_or_else(|refusal| refusal)).or_else(|name| {
-        outgoing(error(500, &format!("the header `{name}` is not printable ASCII")))
-    });
-    // A client that has gone needs no answer.
-    let _ = response.map(|response| client.respond(response));
+/// Has one request answered. An error means that the client has gone.
+fn exchange(
+    mut client: tiny_http::Request,
+    exchanges: &Sender<io::Result<Exchange>>,
+) -> io::Result<()> {
+    let request = match read(&mut client) {
+        Ok(request) => request,
+        // Unlike `into_writer`, this does not wait for the rest of the body.
+        Err(refusal) => return client.respond(outgoing(refusal)),
+    };
+    let is_head = request.method == "HEAD";
+    let (reply, response) = mpsc::sync_channel(1);
+    let response = exchanges.send(Ok((request, reply))).ok().and_then(|()| response.recv().ok());
+    let response = outgoing(response.unwrap_or_else(|| error(503, "the fake is stopping")));
+    // `respond` writes over 1 KiB in pieces, and Nagle's algorithm holds the second for 40 ms.
+    let mut bytes = Vec::new();
+    response.raw_print(&mut bytes, client.http_version().clone(), &[], is_head, None)?;
+    let mut writer = client.into_writer();
+    writer.write_all(&bytes)?;
+    writer.flush()
 }
 
 fn read(client: &mut tiny_http::Request) -> Result<HttpRequest, HttpResponse> {
@@ -187,12 +192,13 @@ fn read(client: &mut tiny_http::Request) -> Result<HttpRequest, HttpResponse> {
     })
 }
 
-/// The error is the name of a header that cannot be sent.
-fn outgoing(response: HttpResponse) -> Result<Response<io::Cursor<Vec<u8>>>, String> {
-    let mut outgoing = Response::from_data(response.body).with_status_code(response.status);
+fn outgoing(response: HttpResponse) -> Response<io::Cursor<Vec<u8>>> {
+    let mut sent = Response::from_data(response.body).with_status_code(response.status);
     for (name, value) in response.headers.iter().filter(|(name, _)| name != "content-length") {
-        let header = Header::from_bytes(name.as_str(), value.as_str());
-        outgoing.add_header(header.map_err(|()| name.to_string())?);
+        let Ok(header) = Header::from_bytes(name.as_str(), value.as_str()) else {
+            return outgoing(error(500, &format!("the header `{name}` is not printable ASCII")));
+        };
+        sent.add_header(header);
     }
-    Ok(outgoing.with_chunked_threshold(usize::MAX))
+    sent.with_chunked_threshold(usize::MAX)
 }
