@@ -67,31 +67,25 @@ impl Batch {
         });
     }
 
-    /// How many bytes the visited set must grow by to take every candidate.
-    pub fn growth(&self, visited: &Visited) -> usize {
+    /// How many entries the fullest shard would have, if every candidate were new.
+    pub fn most_entries(&self, visited: &Visited) -> usize {
+        let arrivals =
+            |shard: usize| self.chunks[..self.used].iter().map(move |c| c.buckets[shard].len());
         let shards = visited.shards.iter().enumerate();
-        shards.map(|(index, shard)| shard.growth(arrivals(&self.chunks[..self.used], index))).sum()
+        shards.map(|(index, shard)| shard.len + arrivals(index).sum::<usize>()).max().unwrap_or(0)
     }
 
     /// Finds which candidates are new, numbers and tests them, and finds each step's target.
-    pub fn settle(
-        &mut self,
-        workers: &mut [Worker],
-        visited: &mut Visited,
-        rules: &Rules,
-    ) -> std::io::Result<()> {
+    /// The shards must have room for [`most_entries`](Self::most_entries).
+    pub fn settle(&mut self, workers: &mut [Worker], visited: &mut Visited, rules: &Rules) {
         let Visited { rows, shards, entries, .. } = visited;
         let mut lookups = std::mem::take(&mut self.lookups);
         lookups.resize_with(shards.len(), Lookups::default);
         let chunks = &self.chunks[..self.used];
-        self.each_shard(shards, &mut lookups, |index, shard, lookups| {
-            shard.reserve(arrivals(chunks, index))?;
-            match entries {
-                Entries::Rows => lookups.look_up(shard, index, chunks, rows, Entries::Rows, rules),
-                Entries::Ids => lookups.look_up(shard, index, chunks, rows, Entries::Ids, rules),
-            }
-            Ok(())
-        })?;
+        self.each_shard(shards, &mut lookups, |index, shard, lookups| match entries {
+            Entries::Rows => lookups.look_up(shard, index, chunks, rows, Entries::Rows, rules),
+            Entries::Ids => lookups.look_up(shard, index, chunks, rows, Entries::Ids, rules),
+        });
 
         let has_ids = *entries == Entries::Ids;
         self.each_chunk(workers, |worker, index, chunk| {
@@ -112,8 +106,7 @@ impl Batch {
                         *entry = id_entry(*entry, unseen.id);
                     }
                 }
-                Ok(())
-            })?;
+            });
         }
         if rules.keeps_edges {
             self.each_chunk(workers, |_, index, chunk| {
@@ -128,7 +121,6 @@ impl Batch {
             });
         }
         self.lookups = lookups;
-        Ok(())
     }
 
     /// Hands out the chunks in order, which [`Worker`]'s cache of recent rows relies on.
@@ -154,19 +146,15 @@ impl Batch {
         &self,
         shards: &mut [Shard],
         lookups: &mut [Lookups],
-        work: impl Fn(usize, &mut Shard, &mut Lookups) -> std::io::Result<()> + Sync,
-    ) -> std::io::Result<()> {
+        work: impl Fn(usize, &mut Shard, &mut Lookups) + Sync,
+    ) {
         let work = |(index, (shard, lookups))| work(index, shard, lookups);
         if self.is_parallel {
-            shards.par_iter_mut().zip(lookups).enumerate().with_max_len(1).try_for_each(work)
+            shards.par_iter_mut().zip(lookups).enumerate().with_max_len(1).for_each(work);
         } else {
-            shards.iter_mut().zip(lookups).enumerate().try_for_each(work)
+            shards.iter_mut().zip(lookups).enumerate().for_each(work);
         }
     }
-}
-
-fn arrivals(chunks: &[Chunk], shard: usize) -> usize {
-    chunks.iter().map(|chunk| chunk.buckets[shard].len()).sum()
 }
 
 /// Lists the chunk's unseen candidates in order, and gives each its id.

@@ -180,11 +180,13 @@ impl<'a, S: Clone + Eq + std::hash::Hash> Search<'a, S> {
         let mut batch = std::mem::take(&mut self.batch);
         let steps: usize = batch.chunks().iter().map(|chunk| chunk.steps.len()).sum();
         let words: usize = batch.chunks().iter().map(|chunk| chunk.rows.len()).sum();
-        let growth = batch.growth(found.visited) + self.edges.growth(steps);
+        let entries = batch.most_entries(found.visited);
+        let growth = found.visited.growth(entries) + self.edges.growth(steps);
         if growth > 1 << 20 && growth as u64 > self.options.limits.memory_left() {
             return Err(Stop::Memory);
         }
-        batch.settle(workers, found.visited, &self.rules).map_err(|_| Stop::Memory)?;
+        found.visited.reserve(entries).map_err(|_| Stop::Memory)?;
+        batch.settle(workers, found.visited, &self.rules);
         batch.chunks().iter_mut().try_for_each(|chunk| self.take_in(chunk, found))?;
         self.batch = batch;
         Ok(words.max(steps))

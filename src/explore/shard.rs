@@ -59,16 +59,16 @@ impl Shard {
         bytemuck::cast_slice_mut(&mut self.memory)
     }
 
-    /// How many bytes making room for `more` entries would add.
-    pub fn growth(&self, more: usize) -> usize {
-        let fits = (self.len + more) * 9 <= self.slots().len() * 7;
-        if fits { 0 } else { slots_for(self.len + more) * 8 - self.memory.len() }
+    /// How many bytes making room for `entries` in all would add.
+    pub fn growth(&self, entries: usize) -> usize {
+        let fits = entries * 9 <= self.slots().len() * 7;
+        if fits { 0 } else { slots_for(entries) * 8 - self.memory.len() }
     }
 
-    /// Makes room, so that `more` entries can be added without any moving.
-    pub fn reserve(&mut self, more: usize) -> std::io::Result<()> {
-        if self.growth(more) > 0 {
-            let mut grown = Shard::new(self.len + more)?;
+    /// Makes room, so that it can come to hold `entries` without any moving.
+    pub fn reserve(&mut self, entries: usize) -> std::io::Result<()> {
+        if self.growth(entries) > 0 {
+            let mut grown = Shard::new(entries)?;
             grown.refill(self.slots());
             grown.len = self.len;
             *self = grown;

@@ -33,6 +33,19 @@ impl Visited {
         key as usize & (self.shards.len() - 1)
     }
 
+    /// How many bytes [`reserve`](Self::reserve) would add.
+    pub fn growth(&self, entries: usize) -> usize {
+        self.shards.iter().map(|shard| shard.growth(entries)).sum()
+    }
+
+    /// Makes room for `entries` in each shard. They grow together, so that no thread waits idle.
+    pub fn reserve(&mut self, entries: usize) -> std::io::Result<()> {
+        if self.growth(entries) == 0 {
+            return Ok(());
+        }
+        self.shards.par_iter_mut().with_max_len(1).try_for_each(|shard| shard.reserve(entries))
+    }
+
     /// Indexes the rows afresh.
     fn index(&mut self, bits: usize) -> std::io::Result<()> {
         let entries = if bits < 64 && !self.needs_ids { Entries::Rows } else { Entries::Ids };
@@ -57,7 +70,9 @@ impl Visited {
         for group in starts.chunks(count) {
             let blocks: Vec<_> = group.par_iter().map(sort_block).collect();
             self.shards.par_iter_mut().enumerate().try_for_each(|(index, shard)| {
-                shard.reserve(blocks.iter().map(|buckets| buckets[index].len()).sum())?;
+                shard.reserve(
+                    shard.len + blocks.iter().map(|buckets| buckets[index].len()).sum::<usize>(),
+                )?;
                 shard.add_distinct(blocks.iter().flat_map(|buckets| &buckets[index]).copied());
                 std::io::Result::Ok(())
             })?;
