@@ -61,7 +61,7 @@ impl Shard {
 
     /// How many bytes making room for `entries` in all would add.
     pub fn growth(&self, entries: usize) -> usize {
-        let fits = entries * 9 <= self.slots().len() * 7;
+        let fits = entries * 5 <= self.slots().len() * 4;
         if fits { 0 } else { slots_for(entries) * 8 - self.memory.len() }
     }
 
@@ -112,9 +112,9 @@ impl Shard {
     }
 }
 
-/// A table starts just over half full and grows at seven ninths: at most 15 bytes a state.
+/// A table starts four sevenths full and grows at four fifths: at most 14 bytes a state.
 fn slots_for(entries: usize) -> usize {
-    (entries * 15 / 8 + 1).next_multiple_of(PAGE_SLOTS)
+    (entries * 7 / 4 + 1).next_multiple_of(PAGE_SLOTS)
 }
 
 #[inline]

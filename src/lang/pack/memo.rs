@@ -54,8 +54,9 @@ impl Memo {
 
     /// Grows; or, at the greatest size, forgets all, since a search moves on to other states.
     pub fn make_room(&mut self) {
+        let factor = if self.words.len() < MOST_WORDS / 16 { 4 } else { 2 };
         let mut words: Box<[AtomicU64]> =
-            bytemuck::zeroed_slice_box((4 * self.words.len()).min(MOST_WORDS));
+            bytemuck::zeroed_slice_box((factor * self.words.len()).min(MOST_WORDS));
         let used = self.used.0.get_mut();
         *used = if self.words.len() < MOST_WORDS { self.words.len().min(*used) } else { 0 };
         words[..*used].swap_with_slice(&mut self.words[..*used]);
