@@ -112,7 +112,7 @@ impl Files<'_> {
             options.max_calls = Some(max_calls);
             let mut generator = Generator::new(model, graph, &options);
             text.clear();
-            write_suite(model.signature(), &mut generator, &mut text, self.context)?;
+            write_suite(&mut generator, &mut text, self.context)?;
             let suite = generator.report();
             if suite.calls == 0 || text.len() as u64 <= self.cap {
                 break suite;

@@ -9,9 +9,8 @@ use crate::check::check_safety;
 use crate::generate::{Generator, Goal, MaxLength, Options};
 use crate::graph::StateGraph;
 use crate::limits::{Stop, Verdict};
-use crate::model::{Model, Signature};
+use crate::model::Model;
 use crate::report::{self, style::counted};
-use crate::trace::SuiteWriter;
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -74,7 +73,7 @@ pub(super) fn run<M: Model>(
     let mut generator = Generator::new(model, &graph, &options);
     let path = args.output.clone().unwrap_or_else(|| context.out_dir().join("scenarios.json"));
     let written = context.write_file(&path, |out| {
-        write_suite(model.signature(), &mut generator, out, context)?;
+        write_suite(&mut generator, out, context)?;
         // An error leaves the old file in place, which is better than a part of the new one.
         generator.stop().map_or(Ok(()), |stop| Err(io::Error::other(stop.to_string())))
     });
@@ -116,20 +115,12 @@ pub(super) fn judge_graph<M: Model>(
     Ok(None)
 }
 
-/// Writes what `generator` has left as a suite.
+/// Writes what `generator` has left as a suite, showing progress.
 pub(super) fn write_suite(
-    signature: &Signature,
     generator: &mut Generator,
     out: &mut dyn Write,
     context: &Context,
 ) -> io::Result<()> {
     let progress = context.progress();
-    let mut writer = SuiteWriter::new(out, &signature.name, &signature.fingerprint())?;
-    for (written, scenario) in (0..).zip(generator) {
-        writer.write(&scenario.map_err(io::Error::other)?)?;
-        if written % 1024 == 0 {
-            progress.set_message(counted(written, "scenario"));
-        }
-    }
-    writer.finish().map(drop)
+    generator.write(out, |calls| progress.set_message(counted(calls, "call") + " written"))
 }

@@ -8,8 +8,8 @@ use serde::Serialize;
 
 use super::Count;
 use super::atlas::{AnswerId, Atlas, Spot, Way};
-use super::belief::{Belief, Member, Taken, Turn};
-use crate::value::Json;
+use super::belief::{Belief, Member, Name, Taken, Turn};
+use crate::value::{Json, Text};
 
 /// With more wrong targets than this in all, each transition gets a sample of them.
 const MAX_WRONG_TARGETS: usize = 2_000_000;
@@ -140,9 +140,9 @@ impl Faults {
     }
 
     /// Where the fault in `slot` sends a transition; `None` if it has no such fault.
-    fn wrong_target(&self, from: Spot, way: Way, slot: usize) -> Option<Spot> {
+    fn wrong_target(&self, atlas: &Atlas, from: Spot, way: Way, slot: usize) -> Option<Spot> {
         if slot < FIRST_TARGET {
-            return (slot == LOST_WRITE && from != way.to).then_some(from);
+            return (slot == LOST_WRITE && writes(atlas, from, way)).then_some(from);
         }
         // Evenly spaced among the other states, from a place that differs for each transition.
         let (others, sample) = (self.states - 1, (self.slots - FIRST_TARGET) as u64);
@@ -183,7 +183,7 @@ impl Faults {
         self.fates[first + WRONG_RESPONSE] = best.max(self.fates[first + WRONG_RESPONSE]);
         let mut mutants = Vec::new();
         for slot in (LOST_WRITE..self.slots).filter(|slot| self.fates[first + slot] < best) {
-            let Some(wrong) = self.wrong_target(member.spot, way, slot) else { continue };
+            let Some(wrong) = self.wrong_target(atlas, member.spot, way, slot) else { continue };
             let mut mutant = member.clone();
             let renaming = &atlas.answers()[way.answer].renaming;
             if slot == LOST_WRITE {
@@ -208,8 +208,8 @@ impl Faults {
     /// Returns whether any of the brood is still at large.
     fn advance(&mut self, atlas: &mut Atlas, brood: &mut Brood, turns: &[Turn]) -> bool {
         let mut allowed = Vec::new();
-        let right = brood.right.after(atlas, turns, &mut |Taken { turn, way, .. }| {
-            allowed.extend(turn.map(|turn| (turn, way.answer)));
+        let right = brood.right.after(atlas, turns, &mut |Taken { atlas, turn, member, way }| {
+            allowed.extend(turn.map(|turn| (turn, way.answer, named_tokens(atlas, member, way))));
             Some(way.to)
         });
         brood.age += 1;
@@ -222,10 +222,16 @@ impl Faults {
                 return false;
             }
             let mut may_show = false;
-            let after = belief.after(atlas, turns, &mut |Taken { atlas, turn, way, .. }| {
-                let mut allowed = allowed.iter().filter(|(it, _)| Some(*it) == turn);
-                let fits =
-                    turn.is_none() || allowed.any(|&(_, it)| self.overlap(atlas, it, way.answer));
+            let after = belief.after(atlas, turns, &mut |Taken { atlas, turn, member, way }| {
+                let shown = named_tokens(atlas, member, way);
+                let clashes = |(name, at): &(Name, Text)| {
+                    shown.iter().any(|(it, place)| place == at && it != name)
+                };
+                let mut allowed = allowed
+                    .iter()
+                    .filter(|(it, _, names)| Some(*it) == turn && !names.iter().any(clashes));
+                let fits = turn.is_none()
+                    || allowed.any(|&(_, it, _)| self.overlap(atlas, it, way.answer));
                 may_show |= !fits;
                 fits.then_some(if way.edge() == Some(brood.edge) { *wrong } else { way.to })
             });
@@ -268,7 +274,7 @@ impl Faults {
             for (slot, &fate) in fates.iter().enumerate() {
                 let (kind, count) = match slot {
                     WRONG_RESPONSE => (FaultKind::WrongResponse, &mut score.wrong_response),
-                    LOST_WRITE if from == way.to => continue,
+                    LOST_WRITE if !writes(atlas, from, way) => continue,
                     LOST_WRITE => (FaultKind::LostWrite, &mut score.lost_write),
                     _ => (FaultKind::WrongTarget, &mut score.wrong_target),
                 };
@@ -288,7 +294,9 @@ impl Faults {
                         transition: atlas.describe(way.answer),
                         from: atlas.value(from),
                         to: atlas.value(way.to),
-                        wrong: self.wrong_target(from, way, slot).map(|wrong| atlas.value(wrong)),
+                        wrong: self
+                            .wrong_target(atlas, from, way, slot)
+                            .map(|wrong| atlas.value(wrong)),
                         is_taken: fates[WRONG_RESPONSE] != Fate::Missed,
                     });
                 }
@@ -296,4 +304,16 @@ impl Faults {
         }
         score
     }
+}
+
+/// Whether a transition changes anything. Replacing a token can leave the same state in the graph.
+fn writes(atlas: &Atlas, from: Spot, way: Way) -> bool {
+    let renaming = &atlas.answers()[way.answer].renaming;
+    from != way.to || renaming.drawn != renaming.dropped
+}
+
+/// The tokens in a response whose values the scenario knows, with their JSON pointers.
+fn named_tokens(atlas: &Atlas, member: &Member, way: Way) -> Vec<(Name, Text)> {
+    let shown = atlas.answers()[way.answer].shown.iter();
+    shown.filter_map(|(token, pointer)| Some((member.name_of(*token)?, pointer.clone()))).collect()
 }

@@ -17,7 +17,7 @@ pub use summary::{Count, Gap, GapKind, OperationSummary, OutcomeSummary, Status,
 use crate::graph::{StateGraph, StateId};
 use crate::limits::Limits;
 use crate::model::{Model, OperationId};
-use crate::trace::{Entry, Scenario};
+use crate::trace::{Entry, Scenario, Step};
 use crate::value::Json;
 use faults::Faults;
 use replay::Reader;
@@ -175,6 +175,25 @@ impl<'g> Coverage<'g> {
             faults.iter_mut().for_each(|faults| faults.play(atlas, &belief, &turns, is_sure));
             after.take_sure(|mark| tally.raise(mark, if is_sure { best } else { possible }));
             belief = after;
+        }
+        Ok(())
+    }
+
+    /// The call that a step makes, in a contract that [is plain](Atlas::is_plain).
+    pub(crate) fn read_plain(&mut self, step: &Step) -> Result<CallId, Uncredited> {
+        let turn = Reader::default().turn(&mut self.atlas, step);
+        turn.map(|turn| turn.call).map_err(|(kind, message)| Uncredited { kind, message })
+    }
+
+    /// Adds a scenario of such calls that keeps to the graph. If it does not, gives the step.
+    pub(crate) fn add_plain(&mut self, calls: impl Iterator<Item = CallId>) -> Result<(), usize> {
+        let mut at = Spot(0);
+        self.scenarios += 1;
+        self.tally.raise(Mark::State(at), Reach::Covered);
+        for (step, call) in (1..).zip(calls) {
+            let way = self.atlas.charted(at, call).next().ok_or::<usize>(step)?;
+            self.atlas.each_mark(way, |mark| self.tally.raise(mark, Reach::Covered));
+            (at, self.calls) = (way.to, self.calls + 1);
         }
         Ok(())
     }

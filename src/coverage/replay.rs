@@ -86,7 +86,7 @@ impl Reader {
         Ok(())
     }
 
-    fn turn(&self, atlas: &mut Atlas, step: &Step) -> Result<Turn, Trouble> {
+    pub fn turn(&self, atlas: &mut Atlas, step: &Step) -> Result<Turn, Trouble> {
         let invalid = |message| (UncreditedKind::Invalid, message);
         let Some(operation) = atlas.signature.find_operation(&step.operation) else {
             return Err(invalid(format!("the contract has no operation `{}`", step.operation)));

@@ -133,7 +133,9 @@ impl Goals<'_, '_> {
             _ => Tour::through(&self.board.network, &moves, self.max_tour),
         };
         // Between beliefs, other moves than these might cover the same transitions in fewer calls.
-        self.findings.lower_bound = self.atlas.is_plain().then_some(tour.lower_bound);
+        let is_one_to_one = moves.len() == self.board.network.move_count();
+        self.findings.lower_bound =
+            (self.atlas.is_deterministic() && is_one_to_one).then_some(tour.lower_bound);
         let mut required = vec![false; self.board.network.move_count()];
         moves.into_iter().for_each(|step| required[step] = true);
         (tour, required)

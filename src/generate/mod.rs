@@ -9,6 +9,7 @@ mod effects;
 mod finale;
 mod flow;
 mod goals;
+mod names;
 mod network;
 mod options;
 mod planner;
@@ -19,17 +20,19 @@ mod report;
 mod script;
 mod stage;
 mod stale;
+mod stream;
 mod tour;
 
 pub use options::{Goal, MaxLength, Options};
 pub use report::{Findings, Proofs, Report, Share};
 
 use board::Board;
+use names::Namer;
 use planner::{Budget, Walk};
-use script::{Namer, Script, Stale};
+use script::{Script, Stale};
 use stage::Play;
 
-use crate::coverage::{Coverage, Spot, Uncredited};
+use crate::coverage::{Coverage, Spot, Uncredited, Way};
 use crate::graph::{Path, StateGraph};
 use crate::limits::Stop;
 use crate::model::Model;
@@ -81,7 +84,7 @@ impl From<Walk> for Route {
 }
 
 enum Source {
-    Planned(Box<Board>, std::vec::IntoIter<Route>),
+    Planned(Box<Board>, std::iter::Peekable<std::vec::IntoIter<Route>>),
     Random(fastrand::Rng),
 }
 
@@ -142,7 +145,7 @@ impl<'g> Generator<'g> {
             let goals = goals::Goals { board: &board, atlas, budget, max_tour, findings };
             let routes = goals.routes(options.goal, width);
             let planned = (routes.len(), routes.iter().map(|route| route.calls() as u64).sum());
-            (Source::Planned(Box::new(board), routes.into_iter()), Some(planned))
+            (Source::Planned(Box::new(board), routes.into_iter().peekable()), Some(planned))
         };
         let namer = Namer::default();
         Generator {
@@ -188,6 +191,11 @@ impl<'g> Generator<'g> {
         }
     }
 
+    fn has_stopped(&mut self) -> bool {
+        self.stop = self.stop.or_else(|| self.options.limits.expired());
+        self.stop.is_some()
+    }
+
     fn write_next(&mut self) -> Option<Result<Scenario, Error>> {
         let calls_left = self.max_calls - self.coverage.calls();
         let atlas = self.coverage.atlas();
@@ -196,7 +204,7 @@ impl<'g> Generator<'g> {
                 let length = self.max_length.unwrap_or(usize::MAX).min(calls_left as usize);
                 let script = random::walk(atlas, random, length);
                 (!script.entries.is_empty())
-                    .then(|| Ok(self.namer.name(atlas, script.entries, 0, "")))
+                    .then(|| Ok(self.namer.scenario(atlas.signature, script.entries, 0, "")))
             }
             Source::Planned(board, routes) => {
                 let route = routes.next()?;
@@ -208,7 +216,12 @@ impl<'g> Generator<'g> {
                         return Some(Err(Error::Unwritable(script.entries.len() + 1)));
                     }
                 }
-                Some(Ok(self.namer.name(atlas, script.entries, route.walk.focus, route.remark)))
+                Some(Ok(self.namer.scenario(
+                    atlas.signature,
+                    script.entries,
+                    route.walk.focus,
+                    route.remark,
+                )))
             }
         }
     }
@@ -218,8 +231,7 @@ impl Iterator for Generator<'_> {
     type Item = Result<Scenario, Error>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        self.stop = self.stop.or_else(|| self.options.limits.expired());
-        if self.stop.is_some() {
+        if self.has_stopped() {
             return None;
         }
         Some(self.write_next()?.and_then(|scenario| judge(&mut self.coverage, scenario)))
@@ -252,9 +264,7 @@ impl<'g> Walker<'g> {
         let mut script = Script::new(atlas, Stale::Departed);
         let mut at = Spot::from(path.start);
         for (index, edge) in path.edges.iter().enumerate() {
-            let is_edge = |way: &crate::coverage::Way| {
-                (way.answer, way.to) == (edge.label.into(), edge.to.into())
-            };
+            let is_edge = |way: &Way| (way.answer, way.to) == (edge.label.into(), edge.to.into());
             let way = atlas.edges(at).find(is_edge).ok_or(Error::Unwritable(index + 1))?;
             let call = atlas.answers()[way.answer].call;
             if !atlas.is_action(call) {
@@ -265,7 +275,7 @@ impl<'g> Walker<'g> {
             }
             at = way.to;
         }
-        let scenario = self.namer.name(atlas, script.entries, 0, "");
+        let scenario = self.namer.scenario(atlas.signature, script.entries, 0, "");
         judge(&mut self.coverage, scenario)
     }
 

@@ -216,6 +216,8 @@ impl<'a, 'p> Planner<'a, 'p> {
             doubt = prover.make(doubt, step, moves)?;
             Some(())
         });
+        let index = moves.len().saturating_sub(1);
+        moves.extend(prover.follow_up(target).filter(|_| start > 0 || index + 1 < room));
         let added = moves.len() - start;
         let (ending, is_proof) = prover.ending(self.network.to(target));
         // A walk's first target stays even if its proof is cut short, since no walk has more room.
@@ -228,10 +230,10 @@ impl<'a, 'p> Planner<'a, 'p> {
         self.ending.0.clear();
         self.ending.0.extend(&ending[..kept]);
         self.ending.1 = is_proof && kept == ending.len();
-        self.pending.push(moves.len() - 1);
+        self.pending.push(index);
         self.made[target] = true;
         if start == 0 {
-            self.open.focus = added - 1;
+            self.open.focus = index;
         }
         Ok(())
     }

@@ -1,17 +1,10 @@
-//! Writes planned calls out as a scenario: requests, expectations, token labels and a name.
-
-use std::hash::Hasher;
-
-use foldhash::HashSet;
+//! Writes planned calls out as a scenario: requests, expectations and token labels.
 
 use super::stage::{Manner, Play, Stage};
-use crate::coverage::{Atlas, Belief, Name, Taken, Turn};
+use crate::coverage::{AnswerId, Atlas, Belief, Name, Taken, Turn};
 use crate::pattern::Pattern;
-use crate::trace::{Entry, Expectation, Scenario, Step};
+use crate::trace::{Entry, Expectation, Step};
 use crate::value::{Json, Token};
-
-/// How many operations a name lists.
-const NAMED_OPERATIONS: usize = 3;
 
 /// What a scenario sends where a call wants a stale token.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -35,8 +28,17 @@ pub(super) struct Script {
 impl Script {
     pub fn new(atlas: &mut Atlas, stale: Stale) -> Script {
         let belief = Belief::initial(atlas);
-        let departed = vec![None; atlas.signature.tokens.len()];
-        Script { stage: Stage::new(atlas, belief), entries: Vec::new(), stale, departed }
+        Script::on(Stage::new(atlas, belief), atlas, stale)
+    }
+
+    /// A script that begins part of the way in.
+    pub fn on(stage: Stage, atlas: &Atlas, stale: Stale) -> Script {
+        Script {
+            stage,
+            entries: Vec::new(),
+            stale,
+            departed: vec![None; atlas.signature.tokens.len()],
+        }
     }
 
     /// Adds a step, or a group of them. `None` if a call cannot be written, or is not allowed in
@@ -118,9 +120,9 @@ impl Script {
 }
 
 /// An answer as `expect` lists it. A token with no name may be any value.
-pub(super) fn expectation(
+fn expectation(
     atlas: &Atlas,
-    answer: crate::coverage::AnswerId,
+    answer: AnswerId,
     name_of: impl Fn(Token) -> Option<Name>,
 ) -> Expectation {
     let answer = &atlas.answers()[answer];
@@ -129,71 +131,4 @@ pub(super) fn expectation(
         None => Pattern::Any.to_json(&mut |_| Json::Null),
     });
     Expectation { outcome: atlas.outcomes()[answer.outcome].1.clone(), response }
-}
-
-/// Gives out names that say what a scenario does, and end in a digest of its calls.
-#[derive(Default)]
-pub(super) struct Namer {
-    used: HashSet<u32>,
-}
-
-impl Namer {
-    /// `focus` is the index of the first entry that is not set-up, and `remark` ends the description.
-    pub fn name(
-        &mut self,
-        atlas: &Atlas,
-        entries: Vec<Entry>,
-        focus: usize,
-        remark: &str,
-    ) -> Scenario {
-        let mut scenario = Scenario { name: String::new(), entries };
-        let mut hasher = fnv::FnvHasher::default();
-        scenario.steps().for_each(|step| {
-            hasher.write(step.operation.as_bytes());
-            hasher.write(step.request.to_string().as_bytes());
-        });
-        let described = describe(atlas, &scenario.entries[focus.min(scenario.entries.len())..]);
-        scenario.name = format!("{described}{remark} [{:08x}]", self.unused(hasher.finish()));
-        scenario
-    }
-
-    fn unused(&mut self, digest: u64) -> u32 {
-        let mut digest = (digest ^ digest >> 32) as u32;
-        while !self.used.insert(digest) {
-            digest = digest.wrapping_add(1);
-        }
-        digest
-    }
-}
-
-/// `Withdraw(accountId: "bob", amount: 30) insufficient, then Deposit, GetBalance`.
-fn describe(atlas: &Atlas, entries: &[Entry]) -> String {
-    let Some((first, rest)) = entries.split_first() else { return "No calls".into() };
-    let calls = first.steps().iter().map(|step| {
-        let operation =
-            atlas.signature.find_operation(&step.operation).expect("written from the signature");
-        let call = atlas
-            .signature
-            .describe(&crate::model::Call { operation, request: step.request.clone() });
-        match (step.drop, &step.expect[..]) {
-            (Some(crate::trace::Dropped::Request), _) => format!("{call} with its request lost"),
-            (Some(crate::trace::Dropped::Response), _) => format!("{call} with its response lost"),
-            _ if !step.poll_until.is_empty() => format!("{call} until it settles"),
-            (None, [only]) if first.steps().len() == 1 => format!("{call} {}", only.outcome),
-            _ => call,
-        }
-    });
-    let mut text = calls.collect::<Vec<_>>().join(" racing ");
-    let mut later: Vec<&str> = Vec::new();
-    for step in rest.iter().flat_map(Entry::steps) {
-        if !later.contains(&step.operation.as_str()) {
-            if later.len() == NAMED_OPERATIONS {
-                return text + " and more";
-            }
-            text += if later.is_empty() { ", then " } else { ", " };
-            text += &step.operation;
-            later.push(&step.operation);
-        }
-    }
-    text
 }

@@ -27,6 +27,21 @@ impl<W: Write> SuiteWriter<W> {
         write_named(&mut self.out, scenario, "    ")
     }
 
+    /// Adds a scenario with no groups, whose steps are JSON text already.
+    pub(crate) fn write_lines<'a>(
+        &mut self,
+        name: &str,
+        steps: impl Iterator<Item = &'a [u8]>,
+    ) -> io::Result<()> {
+        let comma = if std::mem::take(&mut self.is_empty) { "" } else { "," };
+        write!(self.out, "{comma}\n    {{\"name\": {}, \"steps\": [", Json::from(name))?;
+        for (index, step) in steps.enumerate() {
+            self.out.write_all(&b",\n      "[usize::from(index == 0)..])?;
+            self.out.write_all(step)?;
+        }
+        self.out.write_all(b"\n    ]}")
+    }
+
     /// Ends the suite, and gives the writer back flushed.
     pub fn finish(mut self) -> io::Result<W> {
         self.out.write_all(b"\n  ]\n}\n")?;

@@ -321,7 +321,7 @@ impl<'g> Atlas<'g> {
             Fact::Outcome(operation, name) => Some(Mark::Outcome(self.outcome(operation, &name))),
             Fact::Transition { from, call, outcome, to } => {
                 let (outcome, call) = (self.outcome(call.operation, &outcome), self.intern(call));
-                let mut ways = self.charted(from, call).into_iter();
+                let mut ways = self.charted(from, call);
                 let way =
                     ways.find(|way| way.to == to && self.answers[way.answer].outcome == outcome);
                 way?.edge().map(Mark::Edge)

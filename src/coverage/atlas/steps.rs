@@ -1,5 +1,6 @@
 //! What a call or an action may do in a state.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
@@ -31,7 +32,11 @@ pub(super) struct Memo {
 impl<'g> Atlas<'g> {
     /// The transitions from a state of the graph.
     pub fn edges(&self, from: Spot) -> impl Iterator<Item = Way> + use<'g> {
-        let edges = self.graph.edges(from.into()).iter().zip(self.graph.edge_range(from.into()));
+        self.ways_in(self.graph.edge_range(from.into()))
+    }
+
+    fn ways_in(&self, range: Range<usize>) -> impl Iterator<Item = Way> + use<'g> {
+        let edges = self.graph.all_edges()[range.clone()].iter().zip(range);
         edges.map(|(edge, index)| Way::new(edge.label.into(), edge.to.into(), Some(index as u32)))
     }
 
@@ -57,7 +62,7 @@ impl<'g> Atlas<'g> {
     }
 
     fn ways(&mut self, from: Spot, call: CallId) -> Ways {
-        let charted = self.charted(from, call);
+        let charted: Ways = self.charted(from, call).collect();
         let is_partly_cut = self.has_branches && self.memo.partly_cut.contains(&(from, call));
         if !charted.is_empty() && !is_partly_cut {
             return charted;
@@ -77,20 +82,19 @@ impl<'g> Atlas<'g> {
     }
 
     /// The branches of a call that the graph has.
-    pub(super) fn charted(&mut self, from: Spot, call: CallId) -> Ways {
-        if !self.is_inside(from) {
-            return Ways::new();
-        }
-        let edges = self.graph.edges(from.into());
+    pub fn charted(&mut self, from: Spot, call: CallId) -> impl Iterator<Item = Way> + use<'g> {
+        let range = if self.is_inside(from) { self.graph.edge_range(from.into()) } else { 0..0 };
+        let edges = self.graph.all_edges();
         let call_at = |index: usize| self.label_calls[AnswerId::from(edges[index].label)];
-        let first = if edges.len() <= MAX_SCANNED {
-            (0..edges.len()).find(|&index| call_at(index) == call)
+        let first = if range.len() <= MAX_SCANNED {
+            range.clone().find(|&index| call_at(index) == call)
         } else {
-            let index = || (0..edges.len()).rev().map(|index| (call_at(index), index)).collect();
+            let index = || range.clone().rev().map(|index| (call_at(index), index)).collect();
             self.memo.first_edges.entry(from).or_insert_with(index).get(&call).copied()
         };
-        let ways = self.edges(from).skip(first.unwrap_or(edges.len()));
-        ways.take_while(|way| self.label_calls[way.answer] == call).collect()
+        let first = first.unwrap_or(range.end);
+        let count = (first..range.end).take_while(|&index| call_at(index) == call).count();
+        self.ways_in(first..first + count)
     }
 
     /// What a call outside a state's domains would do there, keeping nothing. `None` if the

@@ -20,6 +20,7 @@ use table::Table;
 use super::board::Board;
 use super::network::{Move, Node};
 use crate::coverage::{Atlas, Spot};
+use crate::value::Token;
 
 /// States that any graph may look at for proofs, and how many more for each move that it has.
 const BASE_WORK: usize = 40_000_000;
@@ -118,6 +119,21 @@ impl<'a> Prover<'a> {
             moves.push(stay);
             doubt = left;
         }
+    }
+
+    /// A read that shows a token with which `step` replaced another. The graph may be the same
+    /// either way, so only that token's value can show that the step was lost.
+    pub fn follow_up(&self, step: Move) -> Option<Move> {
+        let (network, answers) = (&self.board.network, self.atlas.answers());
+        let renaming = &answers[self.board.way(step).answer].renaming;
+        let replaces = |drawn: &&Token| renaming.dropped.iter().any(|old| old.of == drawn.of);
+        let new =
+            renaming.drawn.iter().filter(replaces).find_map(|&drawn| renaming.apply(drawn))?;
+        let shows =
+            |read| answers[self.board.way(read).answer].shown.iter().any(|(it, _)| *it == new);
+        network
+            .moves(network.to(step))
+            .find(|&it| self.is_read(it) && network.is_loop(it) && shows(it))
     }
 
     /// The calls that tell `node` from every other state, and whether they do so in full.
