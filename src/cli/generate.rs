@@ -78,7 +78,7 @@ pub(super) fn run<M: Model>(
         generator.stop().map_or(Ok(()), |stop| Err(io::Error::other(stop.to_string())))
     });
     let wrote = match generator.stop() {
-        Some(_) => String::new(),
+        Some(_) => " Nothing was written.".into(),
         None => written.map(|()| format!("\nWrote {}\n", path.display()))?,
     };
     let report = generator.report();

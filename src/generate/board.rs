@@ -10,6 +10,7 @@ use super::network::{Move, Network, Node};
 use super::polls;
 use super::stage::{Manner, Play, Stage};
 use crate::coverage::{AnswerId, Atlas, Belief, CallId, Member, Spot, Taken, Way};
+use crate::limits::Limits;
 
 /// Steps that building any board may take, and how many more for each transition of the graph.
 /// There can be exponentially many beliefs, and the deepest are then left out.
@@ -40,9 +41,9 @@ struct Link {
 }
 
 impl Board {
-    pub fn new(atlas: &mut Atlas, max_length: usize) -> Board {
+    pub fn new(atlas: &mut Atlas, max_length: usize, limits: &Limits) -> Board {
         if !atlas.is_plain() {
-            return Board::of_beliefs(atlas, max_length);
+            return Board::of_beliefs(atlas, max_length, limits);
         }
         let edges =
             || atlas.states().flat_map(|from| atlas.edges(from).map(move |way| (from, way)));
@@ -51,7 +52,7 @@ impl Board {
         Board { network: Network::new(atlas.state_count(), moves), is_whole: true, meaning }
     }
 
-    fn of_beliefs(atlas: &mut Atlas, max_length: usize) -> Board {
+    fn of_beliefs(atlas: &mut Atlas, max_length: usize, limits: &Limits) -> Board {
         let max_work = BASE_WORK + WORK_PER_EDGE * atlas.edge_count();
         let (mut work, mut is_whole) = (0, true);
         // Each belief with its depth; `None` if a call left the graph, so that a scenario ends there.
@@ -94,7 +95,7 @@ impl Board {
                 links.push((Node(from as u32), to));
                 moves.push(Link { play, ways, writes });
             }
-            if !is_whole {
+            if !is_whole || limits.expired().is_some() {
                 break;
             }
         }

@@ -9,6 +9,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::network::{Move, Network, Node, ROOT};
+use crate::limits::Limits;
 
 /// Arc visits that any network may spend, which is enough to solve all but large ones exactly.
 const BASE_WORK: u64 = 30_000_000;
@@ -26,12 +27,12 @@ pub(super) struct Balance {
 }
 
 /// Balances the `required` moves.
-pub(super) fn balance(network: &Network, required: &[Move]) -> Balance {
+pub(super) fn balance(network: &Network, required: &[Move], limits: &Limits) -> Balance {
     let work = BASE_WORK + WORK_PER_ARC * network.move_count() as u64;
-    balance_within(network, required, work)
+    balance_within(network, required, work, limits)
 }
 
-fn balance_within(network: &Network, required: &[Move], max_work: u64) -> Balance {
+fn balance_within(network: &Network, required: &[Move], max_work: u64, limits: &Limits) -> Balance {
     let mut surplus = vec![0_i64; network.node_count()];
     for &step in required {
         surplus[network.to(step)] += 1;
@@ -39,7 +40,8 @@ fn balance_within(network: &Network, required: &[Move], max_work: u64) -> Balanc
     }
     let mut flow = Flow::new(network, surplus.clone(), max_work);
     let mut least_repeats = 0;
-    while flow.has_work() && flow.surplus.iter().any(|&left| left > 0) {
+    while flow.has_work() && limits.expired().is_none() && flow.surplus.iter().any(|&left| left > 0)
+    {
         flow.raise_potentials();
         let dual = surplus.iter().zip(&flow.potential).map(|(surplus, price)| -surplus * price);
         least_repeats = dual.sum::<i64>().max(least_repeats);
@@ -272,9 +274,9 @@ mod tests {
             let all: Vec<Move> = network.moves_within(usize::MAX).collect();
             let best = shortest_tour(&network) - all.len() as u64;
             let total = |found: &Balance| found.repeats.iter().map(|&n| u64::from(n)).sum::<u64>();
-            let exact = balance(&network, &all);
+            let exact = balance(&network, &all, &Limits::default());
             assert_eq!((total(&exact), exact.least_repeats), (best, best), "seed {seed}");
-            let hurried = balance_within(&network, &all, seed % 60);
+            let hurried = balance_within(&network, &all, seed % 60, &Limits::default());
             assert!((hurried.least_repeats..=total(&hurried)).contains(&best), "seed {seed}");
         }
     }

@@ -9,10 +9,8 @@ use super::report::{Findings, Proofs, Share};
 use super::tour::Tour;
 use super::{Goal, Route, drops, races, stale};
 use crate::coverage::{Atlas, Spot, Way};
+use crate::limits::{Limits, Stop};
 use crate::model::{Predicate, PropertyKind};
-
-/// The most pairs of transitions that are planned for; the nearest are kept.
-const MAX_PAIRS: usize = 20_000_000;
 
 pub(super) struct Goals<'a, 'g> {
     pub board: &'a Board,
@@ -20,11 +18,12 @@ pub(super) struct Goals<'a, 'g> {
     pub budget: Budget,
     /// The longest tour that is worth holding in memory.
     pub max_tour: u64,
+    pub limits: &'a Limits,
     pub findings: &'a mut Findings,
 }
 
 impl Goals<'_, '_> {
-    pub fn routes(mut self, goal: Goal, width: usize) -> Vec<Route> {
+    pub fn routes(mut self, goal: Goal, width: usize) -> Result<Vec<Route>, Stop> {
         let (board, length) = (self.board, self.budget.length);
         let (mut plan, extras) = match goal {
             Goal::Outcomes => (self.spend(|goals, planner| goals.pursue_outcomes(planner)), vec![]),
@@ -44,11 +43,11 @@ impl Goals<'_, '_> {
             self.findings.cases = Some(Share::new(routes.len() - walks, cases));
         }
         self.findings.ran_out_of_calls = plan.ran_out;
-        routes
+        plan.stop.or_else(|| self.limits.expired()).map_or(Ok(routes), Err)
     }
 
     fn spend(&self, plan: impl FnOnce(&Self, &mut Planner)) -> Plan {
-        let mut planner = Planner::new(&self.board.network, self.budget);
+        let mut planner = Planner::new(&self.board.network, self.budget, self.limits);
         plan(self, &mut planner);
         planner.finish()
     }
@@ -126,11 +125,20 @@ impl Goals<'_, '_> {
         plan
     }
 
-    fn tour(&mut self) -> (Tour, Vec<bool>) {
+    /// The tour, and for each move whether it is required. Other work can go on `meanwhile`.
+    fn tour<T: Send + Default>(
+        &mut self,
+        meanwhile: impl FnOnce(&mut Atlas) -> T + Send,
+    ) -> (Tour, Vec<bool>, T) {
         let moves = self.board.covering_moves(self.atlas, self.budget.length);
-        let tour = match moves.len() as u64 {
-            least if least > self.budget.calls => Tour { moves: Vec::new(), lower_bound: least },
-            _ => Tour::through(&self.board.network, &moves, self.max_tour),
+        let (tour, other) = match moves.len() as u64 {
+            least if least > self.budget.calls => {
+                (Tour { moves: Vec::new(), lower_bound: least }, T::default())
+            }
+            _ => rayon::join(
+                || Tour::through(&self.board.network, &moves, self.max_tour, self.limits),
+                || meanwhile(self.atlas),
+            ),
         };
         // Between beliefs, other moves than these might cover the same transitions in fewer calls.
         let is_one_to_one = moves.len() == self.board.network.move_count();
@@ -138,7 +146,7 @@ impl Goals<'_, '_> {
             (self.atlas.is_deterministic() && is_one_to_one).then_some(tour.lower_bound);
         let mut required = vec![false; self.board.network.move_count()];
         moves.into_iter().for_each(|step| required[step] = true);
-        (tour, required)
+        (tour, required, other)
     }
 
     /// Follows `tour`, proving the targets of its first `proved` moves.
@@ -151,7 +159,7 @@ impl Goals<'_, '_> {
         if tour.lower_bound > self.budget.calls || (tour.moves.is_empty() && tour.lower_bound > 0) {
             return None;
         }
-        let mut planner = Planner::new(&self.board.network, self.budget);
+        let mut planner = Planner::new(&self.board.network, self.budget, self.limits);
         let (prover, proved) = proof.map_or((None, 0), |(prover, proved)| (Some(prover), proved));
         planner.set_prover(prover);
         planner.follow(&tour.moves[..proved], required);
@@ -165,16 +173,13 @@ impl Goals<'_, '_> {
     }
 
     fn transitions(&mut self) -> Plan {
-        let (tour, required) = self.tour();
+        let (tour, required, ()) = self.tour(|_| ());
         self.or_by_priority(self.follow(&tour, &required, None), &tour, &required)
     }
 
     fn effects(&mut self) -> Plan {
-        let (tour, required) = self.tour();
-        if tour.lower_bound > self.budget.calls {
-            return self.or_by_priority(None, &tour, &required);
-        }
-        let evidence = Evidence::new(self.atlas);
+        let (tour, required, evidence) = self.tour(|atlas| Some(Evidence::new(atlas)));
+        let Some(evidence) = evidence else { return self.or_by_priority(None, &tour, &required) };
         let mut prover = Prover::new(&evidence, self.board, self.atlas, self.budget.length);
         let mut proved = tour.moves.len();
         let mut plan = self.follow(&tour, &required, Some((&mut prover, proved)));
@@ -199,10 +204,12 @@ impl Goals<'_, '_> {
         let onward = |step| network.moves(network.to(step));
         let starts = network.moves(ROOT).map(|step| (ROOT, node(step)));
         let pairs = steps().flat_map(|step| onward(step).map(move |next| (node(step), node(next))));
-        let line = Network::new(network.move_count() + 1, starts.chain(pairs.take(MAX_PAIRS)));
+        let (total, most) =
+            (steps().map(|step| onward(step).len()).sum(), self.max_tour as usize / 2);
+        let line = Network::new(network.move_count() + 1, starts.chain(pairs.take(most)));
         let wanted: Vec<Move> = line.moves_within(self.budget.length).collect();
-        let tour = Tour::through(&line, &wanted, self.max_tour);
-        let mut planner = Planner::new(&line, self.budget);
+        let tour = Tour::through(&line, &wanted, self.max_tour, self.limits);
+        let mut planner = Planner::new(&line, self.budget, self.limits);
         planner.follow(&tour.moves, &vec![true; line.move_count()]);
         let mut plan = planner.finish();
 
@@ -211,7 +218,7 @@ impl Goals<'_, '_> {
             is_made[*step] = line.from(*step) != ROOT;
             *step = Move(line.to(*step).0 - 1);
         }
-        if plan.ran_out || tour.moves.is_empty() {
+        if plan.ran_out || tour.moves.is_empty() || total > most {
             plan = self.transitions_then(plan);
             self.findings.lower_bound = None;
             is_made.fill(false);
@@ -221,7 +228,7 @@ impl Goals<'_, '_> {
             }
         }
         let made = is_made.iter().filter(|&&is_made| is_made).count();
-        self.findings.pairs = Some(Share::new(made, steps().map(|step| onward(step).len()).sum()));
+        self.findings.pairs = Some(Share::new(made, total));
         plan
     }
 

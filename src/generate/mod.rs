@@ -26,13 +26,16 @@ mod tour;
 pub use options::{Goal, MaxLength, Options};
 pub use report::{Findings, Proofs, Report, Share};
 
+use std::collections::VecDeque;
+
 use board::Board;
+use goals::Goals;
 use names::Namer;
 use planner::{Budget, Walk};
 use script::{Script, Stale};
 use stage::Play;
 
-use crate::coverage::{Coverage, Spot, Uncredited, Way};
+use crate::coverage::{Atlas, Coverage, Spot, Uncredited, Way};
 use crate::graph::{Path, StateGraph};
 use crate::limits::Stop;
 use crate::model::Model;
@@ -43,8 +46,9 @@ const RANDOM_CALLS: u64 = 5_000;
 const BASE_CALLS: u64 = 10_000_000;
 const CALLS_PER_EDGE: u64 = 20;
 
-/// About the most memory that planning takes for each transition.
-const BYTES_PER_EDGE: u64 = 64;
+/// About the most memory that planning takes for each transition, and for each distinct label.
+const BYTES_PER_EDGE: usize = 64;
+const BYTES_PER_ANSWER: usize = 400;
 
 /// A scenario that the contract does not allow.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -84,8 +88,32 @@ impl From<Walk> for Route {
 }
 
 enum Source {
-    Planned(Box<Board>, std::iter::Peekable<std::vec::IntoIter<Route>>),
+    Planned(Box<Board>, VecDeque<Route>),
     Random(fastrand::Rng),
+    Nothing,
+}
+
+impl Source {
+    /// `ceiling` is the default limit on calls.
+    fn plan(
+        atlas: &mut Atlas,
+        options: &Options,
+        budget: Budget,
+        ceiling: u64,
+        findings: &mut Findings,
+    ) -> Result<Source, Stop> {
+        let limits = &options.limits;
+        let needed = BYTES_PER_EDGE * atlas.edge_count() + BYTES_PER_ANSWER * atlas.answers().len();
+        let spare = limits.memory_left().checked_sub(needed as u64).ok_or(Stop::Memory)?;
+        limits.expired().map_or(Ok(()), Err)?;
+        let board = Board::new(atlas, budget.length, limits);
+        findings.too_many_branches = !board.is_whole;
+        findings.too_deep = atlas.edges_from_depth(budget.length);
+        let max_tour = ceiling.max(budget.calls.min(spare / BYTES_PER_EDGE as u64));
+        let goals = Goals { board: &board, atlas, budget, max_tour, limits, findings };
+        let routes = goals.routes(options.goal, options.width.clamp(2, Options::MAX_WIDTH))?;
+        Ok(Source::Planned(Box::new(board), routes.into()))
+    }
 }
 
 /// The scenarios of a suite, each judged by the contract before it is handed out.
@@ -131,21 +159,17 @@ impl<'g> Generator<'g> {
         let max_length = options.max_length.calls(if is_random { 0 } else { atlas.depth() });
         let budget = Budget { length: max_length.unwrap_or(usize::MAX), calls: max_calls };
         let mut findings = Findings::default();
-        let fits =
-            is_random || BYTES_PER_EDGE * atlas.edge_count() as u64 <= options.limits.memory_left();
-        let stop = options.limits.expired().or((!fits).then_some(Stop::Memory));
-        let (source, planned) = if is_random || stop.is_some() {
-            (Source::Random(fastrand::Rng::with_seed(options.seed)), None)
-        } else {
-            let board = Board::new(atlas, budget.length);
-            findings.too_many_branches = !board.is_whole;
-            findings.too_deep = atlas.edges_from_depth(budget.length);
-            let (max_tour, findings) = (ceiling.max(max_calls), &mut findings);
-            let width = options.width.clamp(2, Options::MAX_WIDTH);
-            let goals = goals::Goals { board: &board, atlas, budget, max_tour, findings };
-            let routes = goals.routes(options.goal, width);
-            let planned = (routes.len(), routes.iter().map(|route| route.calls() as u64).sum());
-            (Source::Planned(Box::new(board), routes.into_iter().peekable()), Some(planned))
+        let source = match is_random {
+            true => Ok(Source::Random(fastrand::Rng::with_seed(options.seed))),
+            false => Source::plan(atlas, &options, budget, ceiling, &mut findings),
+        };
+        let stop = source.as_ref().err().copied();
+        let source = source.unwrap_or(Source::Nothing);
+        let planned = match &source {
+            Source::Planned(_, routes) => {
+                Some((routes.len(), routes.iter().map(|it| it.calls() as u64).sum()))
+            }
+            _ => None,
         };
         let namer = Namer::default();
         Generator {
@@ -200,6 +224,7 @@ impl<'g> Generator<'g> {
         let calls_left = self.max_calls - self.coverage.calls();
         let atlas = self.coverage.atlas();
         match &mut self.source {
+            Source::Nothing => None,
             Source::Random(random) => {
                 let length = self.max_length.unwrap_or(usize::MAX).min(calls_left as usize);
                 let script = random::walk(atlas, random, length);
@@ -207,7 +232,7 @@ impl<'g> Generator<'g> {
                     .then(|| Ok(self.namer.scenario(atlas.signature, script.entries, 0, "")))
             }
             Source::Planned(board, routes) => {
-                let route = routes.next()?;
+                let route = routes.pop_front()?;
                 let mut script = Script::new(atlas, route.stale);
                 let walk: Vec<Play> =
                     route.walk.moves.iter().map(|&it| board.play(atlas, it)).collect();

@@ -17,8 +17,8 @@ pub(super) const ROOT: Node = Node(0);
 /// Nodes and moves, with a tree of shortest paths from [`ROOT`].
 pub(super) struct Network {
     first_move: Vec<u32>,
-    from: Vec<Node>,
-    to: Vec<Node>,
+    /// Each move's source and target, which are mostly wanted together.
+    ends: Vec<(Node, Node)>,
     arrival: Vec<Move>,
     depth: Vec<u32>,
     by_depth: Vec<Node>,
@@ -27,12 +27,12 @@ pub(super) struct Network {
 impl Network {
     /// Builds a network from its moves, which must be in order of their source.
     pub fn new(nodes: usize, moves: impl IntoIterator<Item = (Node, Node)>) -> Network {
-        let (from, to): (Vec<Node>, Vec<Node>) = moves.into_iter().unzip();
+        let ends: Vec<(Node, Node)> = moves.into_iter().collect();
         let mut first_move = vec![0; nodes + 1];
-        from.iter().for_each(|node| first_move[node.0 as usize + 1] += 1);
+        ends.iter().for_each(|(node, _)| first_move[node.0 as usize + 1] += 1);
         (0..nodes).for_each(|node| first_move[node + 1] += first_move[node]);
         let (arrival, depth) = (vec![Move(0); nodes], vec![u32::MAX; nodes]);
-        let mut network = Network { first_move, from, to, arrival, depth, by_depth: vec![ROOT] };
+        let mut network = Network { first_move, ends, arrival, depth, by_depth: vec![ROOT] };
         network.grow_tree();
         network
     }
@@ -43,7 +43,7 @@ impl Network {
         while let Some(&node) = self.by_depth.get(next) {
             next += 1;
             for step in self.moves(node) {
-                let to = self.to[step];
+                let to = self.to(step);
                 if self.depth[to] == u32::MAX {
                     self.depth[to] = self.depth[node] + 1;
                     self.arrival[to] = step;
@@ -58,7 +58,7 @@ impl Network {
     }
 
     pub fn move_count(&self) -> usize {
-        self.to.len()
+        self.ends.len()
     }
 
     /// The nodes that can be reached, nearest first.
@@ -83,15 +83,15 @@ impl Network {
     }
 
     pub fn from(&self, step: Move) -> Node {
-        self.from[step]
+        self.ends[step].0
     }
 
     pub fn to(&self, step: Move) -> Node {
-        self.to[step]
+        self.ends[step].1
     }
 
     pub fn is_loop(&self, step: Move) -> bool {
-        self.from[step] == self.to[step]
+        self.ends[step].0 == self.ends[step].1
     }
 
     pub fn depth(&self, node: Node) -> usize {

@@ -37,7 +37,7 @@ pub enum Goal {
 /// The most calls in one scenario.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum MaxLength {
-    /// 50; or for a deep graph, twice its depth and 10 more, up to 1,000.
+    /// 50; or for a deep graph, four times its depth, up to 1,000.
     #[default]
     Short,
     /// This many.
@@ -56,7 +56,7 @@ impl From<usize> for MaxLength {
 impl MaxLength {
     pub(super) fn calls(self, depth: usize) -> Option<usize> {
         match self {
-            MaxLength::Short => Some((2 * depth + 10).clamp(SHORT, LONG)),
+            MaxLength::Short => Some((4 * depth).clamp(SHORT, LONG)),
             MaxLength::Calls(calls) => Some(calls.get()),
             MaxLength::Unlimited => None,
         }

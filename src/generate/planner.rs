@@ -2,6 +2,10 @@
 
 use super::effects::{Doubt, Prover};
 use super::network::{Move, NearbySearch, Network, Node, ROOT};
+use crate::limits::{Limits, Stop};
+
+/// How many calls are planned between looks at the limits.
+const CALLS_PER_LOOK: u64 = 1 << 16;
 
 /// Past this many moves, looking for a short cut at every jump costs more than it saves.
 const SMALL_NETWORK: usize = 300_000;
@@ -30,6 +34,8 @@ pub(super) struct Plan {
     pub calls: u64,
     /// Whether something was left out for want of calls.
     pub ran_out: bool,
+    /// The limit that ended the planning, if one did.
+    pub stop: Option<Stop>,
     /// How many moves are followed by proof of their target.
     pub proved: usize,
     /// The walk and index of each move for which that proof is incomplete.
@@ -65,6 +71,8 @@ enum Obstacle {
 pub(super) struct Planner<'a, 'p> {
     network: &'a Network,
     budget: Budget,
+    limits: &'a Limits,
+    next_look: u64,
     prover: Option<&'a mut Prover<'p>>,
     search: NearbySearch,
     plan: Plan,
@@ -77,10 +85,12 @@ pub(super) struct Planner<'a, 'p> {
 }
 
 impl<'a, 'p> Planner<'a, 'p> {
-    pub fn new(network: &'a Network, budget: Budget) -> Self {
+    pub fn new(network: &'a Network, budget: Budget, limits: &'a Limits) -> Self {
         Planner {
             network,
             budget,
+            limits,
+            next_look: 0,
             prover: None,
             search: NearbySearch::new(network),
             plan: Plan::default(),
@@ -126,6 +136,12 @@ impl<'a, 'p> Planner<'a, 'p> {
 
         for shallowest in network.moves_within(self.budget.length) {
             while is_wanted(&met, shallowest) {
+                // With few calls left, this move and all deeper ones are out of reach.
+                if self.plan.ran_out
+                    && network.depth(network.from(shallowest)) as u64 >= self.calls_left()
+                {
+                    return;
+                }
                 let room = self.budget.length - self.open.moves.len();
                 let reach = network.depth(network.from(shallowest)).min(room.saturating_sub(1));
                 let wanted_at = |node| network.moves(node).find(|&step| is_wanted(&met, step));
@@ -138,7 +154,7 @@ impl<'a, 'p> Planner<'a, 'p> {
                 let added = if self.plan.walks.len() == walks { length } else { 0 };
                 self.open.moves[added..].iter().for_each(|&step| meet(&mut met, step));
             }
-            if self.calls_left() == 0 && self.plan.ran_out {
+            if self.plan.stop.is_some() {
                 return;
             }
         }
@@ -154,6 +170,13 @@ impl<'a, 'p> Planner<'a, 'p> {
 
     /// Makes `target`: after `lead_in` if that leads there, else by a short cut or from a reset.
     fn aim(&mut self, target: Move, lead_in: &[Move]) -> bool {
+        let calls = self.budget.calls - self.calls_left();
+        if calls >= self.next_look && self.plan.stop.is_none() {
+            (self.plan.stop, self.next_look) = (self.limits.exceeded(), calls + CALLS_PER_LOOK);
+        }
+        if self.plan.stop.is_some() {
+            return false;
+        }
         let source = self.network.from(target);
         while !self.open.moves.is_empty() {
             let short_cut;

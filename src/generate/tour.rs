@@ -2,6 +2,7 @@
 
 use super::flow::{Balance, balance};
 use super::network::{Move, Network, Node, ROOT};
+use crate::limits::Limits;
 
 /// A walk through a network. Where a move does not start where the last one ended, it jumps:
 /// by a reset, or to moves that no required one leads to.
@@ -16,12 +17,13 @@ const RESET: Move = Move(u32::MAX);
 
 impl Tour {
     /// Finds the tour, unless it has more than `max_calls`.
-    pub fn through(network: &Network, required: &[Move], max_calls: u64) -> Tour {
-        let Balance { repeats: mut uses, mut resets, least_repeats } = balance(network, required);
+    pub fn through(network: &Network, required: &[Move], max_calls: u64, limits: &Limits) -> Tour {
+        let Balance { repeats: mut uses, mut resets, least_repeats } =
+            balance(network, required, limits);
         let lower_bound = required.len() as u64 + least_repeats;
         required.iter().for_each(|&step| uses[step] += 1);
         let length: u64 = uses.iter().map(|&count| u64::from(count)).sum();
-        if length > max_calls {
+        if length > max_calls || limits.expired().is_some() {
             return Tour { moves: Vec::new(), lower_bound };
         }
 

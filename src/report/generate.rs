@@ -9,6 +9,9 @@ const GAPS_SHOWN: usize = 3;
 
 pub(crate) fn text(report: &Report) -> String {
     let summary = &report.coverage;
+    if let Some(stop) = report.stop {
+        return paint(UNSURE, format_args!("Stopped by {stop} before the suite was whole."));
+    }
     let mut text =
         format!("{}\n{}{}", coverage::headline(summary), coverage::counts(summary), notes(report));
     text += &coverage::unreached(summary);
@@ -83,8 +86,7 @@ fn notes(report: &Report) -> String {
             "The contract branches in too many ways to plan for all; the nearest were kept.".into(),
         );
     }
-    warnings
-        .extend(report.stop.map(|stop| format!("Stopped by {stop} before the suite was whole.")));
+
     lines
         .into_iter()
         .chain(warnings.iter().map(|line| paint(UNSURE, line)))

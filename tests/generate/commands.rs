@@ -1,0 +1,120 @@
+//! The `generate` and `coverage` commands, and the files that `explore` gets from them.
+
+use std::fs;
+
+use serde_json::{Value, json};
+use snapbox::cmd::Command;
+use snapbox::str;
+use tempfile::TempDir;
+
+const BANK: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/models/bank.contract");
+
+fn statewalk(folder: &TempDir, command: &str, model: &str, arguments: &str) -> Command {
+    let program = Command::new(env!("CARGO_BIN_EXE_statewalk")).current_dir(folder.path());
+    program.args([command, model]).args(arguments.split_whitespace())
+}
+
+fn printed(command: Command, code: i32) -> Value {
+    serde_json::from_slice(&command.arg("--json").assert().code(code).get_output().stdout).unwrap()
+}
+
+fn folder_with(files: &[(&str, &str)]) -> TempDir {
+    let folder = TempDir::new().unwrap();
+    files.iter().for_each(|(name, text)| fs::write(folder.path().join(name), text).unwrap());
+    folder
+}
+
+#[test]
+fn a_generated_suite_measures_as_it_was_reported() {
+    let folder = folder_with(&[]);
+    let made = printed(
+        statewalk(&folder, "generate", BANK, "--set Cap=50 --cover transitions --max-length 0"),
+        0,
+    );
+    assert_eq!(
+        (&made["calls"], &made["coverage"]["transitions"]),
+        (&json!(924), &json!({ "covered": 756, "total": 756 }))
+    );
+    let suite = "out/bank/scenarios.json --set Cap=50 --fail-under 100";
+    let measured = printed(statewalk(&folder, "coverage", BANK, suite), 0);
+    for field in ["states", "transitions", "outcomes"] {
+        assert_eq!(measured[field], made["coverage"][field]);
+    }
+    let scored = printed(statewalk(&folder, "coverage", BANK, suite).arg("--faults"), 1);
+    assert_eq!(scored["faults"]["wrong_target"]["total"], 36_288);
+}
+
+#[test]
+fn suites_are_the_same_at_any_thread_count() {
+    let folder = folder_with(&[]);
+    let suite = |threads: &str| {
+        statewalk(&folder, "generate", BANK, "--set Cap=30 -o s.json --threads")
+            .arg(threads)
+            .assert()
+            .success();
+        fs::read(folder.path().join("s.json")).unwrap()
+    };
+    assert!(suite("1") == suite("8"));
+}
+
+#[test]
+fn gaps_and_survivors_are_listed_with_the_way_to_them() {
+    let scenario = r#"[{"operation": "CreateAccount", "request": {"accountId": "alice"}}]"#;
+    let folder = folder_with(&[("s.json", scenario)]);
+    statewalk(&folder, "coverage", BANK, "s.json --set Cap=10 --gaps 1 --faults --fail-under 50")
+        .assert()
+        .code(1)
+        .stdout_eq(str![""]);
+}
+
+#[test]
+fn a_rejected_trace_is_a_violation_and_a_bad_step_is_bad_input() {
+    let read = r#"{"operation": "GetBalance", "request": {"accountId": "alice"}"#;
+    let folder = folder_with(&[
+        ("good.jsonl", &format!(r#"{read}, "response": {{"status": 404}}}}"#)),
+        ("wrong.jsonl", &format!(r#"{read}, "response": {{"status": 200}}}}"#)),
+        ("bad.json", r#"[{"operation": "Deposit", "request": {"accountId": 7, "amount": 1}}]"#),
+    ]);
+    let measured = printed(statewalk(&folder, "coverage", BANK, "good.jsonl wrong.jsonl"), 1);
+    assert_eq!(
+        (&measured["transitions"]["covered"], &measured["problems"][0]["verdict"]),
+        (&json!(1), &json!("violated"))
+    );
+    statewalk(&folder, "coverage", BANK, "bad.json").assert().code(2).stderr_eq(str![""]);
+}
+
+#[test]
+fn a_broken_or_unfinished_search_is_no_pass() {
+    let counter = "contract Counter\nstate n: int = 0\noperation Add() { n += 1 }\n";
+    let folder = folder_with(&[
+        ("endless.contract", counter),
+        ("broken.contract", &format!("{counter}invariant Small {{ n < 3 }}")),
+    ]);
+    statewalk(&folder, "generate", "broken.contract", "-o s.json").assert().code(1);
+    assert!(!folder.path().join("s.json").exists());
+    statewalk(&folder, "generate", "endless.contract", "-o s.json --max-states 100")
+        .assert()
+        .code(3);
+    statewalk(&folder, "coverage", "endless.contract", "s.json --max-states 100 --fail-under 1")
+        .assert()
+        .code(3);
+    let random = printed(
+        statewalk(&folder, "generate", "endless.contract", "--cover random --max-calls 70"),
+        0,
+    );
+    assert_eq!(random["calls"], 70);
+}
+
+#[test]
+fn explore_keeps_its_suite_and_coverage_under_the_cap() {
+    let folder = folder_with(&[]);
+    let output =
+        statewalk(&folder, "explore", BANK, "-o x --max-file-size 40KB").assert().success();
+    let text = String::from_utf8_lossy(&output.get_output().stdout).into_owned();
+    assert!(text.contains("statewalk generate") && text.contains("statewalk coverage"), "{text}");
+    for name in ["scenarios.json", "coverage.json"] {
+        let written = fs::read(folder.path().join("x").join(name)).unwrap();
+        assert!((10_000..=40_000).contains(&written.len()), "{name}: {}", written.len());
+        serde_json::from_slice::<Value>(&written).unwrap();
+    }
+}
