@@ -8,6 +8,7 @@ mod explore;
 
 mod oracle;
 mod runner;
+mod generate;
 
 mod support;
 
@@ -21,6 +22,8 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("wire", wire::calls),
     ("histories", oracle::histories),
     ("traces", oracle::traces),
+    ("suites", generate::strength),
+    ("generate", generate::speed),
 ];
 
 fn main() {

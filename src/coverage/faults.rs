@@ -15,7 +15,7 @@ use crate::value::{Json, Text};
 const MAX_WRONG_TARGETS: usize = 2_000_000;
 /// A fault that has not shown after this many calls counts as missed.
 const HORIZON: u32 = 256;
-const EXAMPLES_PER_KIND: usize = 3;
+const EXAMPLES_PER_KIND: usize = 2;
 
 /// A way for one transition to go wrong.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

@@ -144,7 +144,7 @@ impl<'g> Coverage<'g> {
         states
     }
 
-    /// Follows a scenario's calls, whatever they may answer.
+    /// Follows a scenario's calls, whatever they may answer where it does not say.
     fn replay(&mut self, scenario: &Scenario, is_credited: bool) -> Result<(), Uncredited> {
         let Coverage { atlas, tally, faults, limits, .. } = self;
         let best = if is_credited { Reach::Covered } else { Reach::Missed };
@@ -166,7 +166,13 @@ impl<'g> Coverage<'g> {
                 return Err(trouble((UncreditedKind::Unknown, format!("stopped by {stop}"))));
             }
             reader.read(atlas, &belief, entry, &mut turns).map_err(trouble)?;
-            let mut after = belief.after(atlas, &turns, &mut tally.watch(possible));
+            let mut watch = tally.watch(possible);
+            let mut after = belief.after(atlas, &turns, &mut |taken: Taken| {
+                let seen = taken.turn.and_then(|turn| entry.steps()[turn].response());
+                let allowed = &taken.atlas.answers()[taken.way.answer].response;
+                seen.is_none_or(|seen| allowed.matches(seen)).then(|| watch(taken))?
+            });
+            drop(watch);
             if after.is_empty() {
                 return Err(trouble(replay::refusal(atlas, &belief, &turns)));
             }

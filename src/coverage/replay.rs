@@ -8,7 +8,7 @@ use crate::limits::Verdict;
 use crate::oracle::{Cause, Rejection};
 use crate::pattern::Pattern;
 use crate::trace::{Entry, Reply, Step};
-use crate::value::Text;
+use crate::value::{Json, Text, TokenType};
 
 /// A group has a belief for each subset of its calls, so it cannot be large.
 const MAX_GROUP: usize = 10;
@@ -41,6 +41,8 @@ pub(super) type Trouble = (UncreditedKind, String);
 pub(super) struct Reader {
     /// `None` for a label that does not stand for a known token on every branch.
     names: HashMap<Text, Option<Name>>,
+    /// In a trace, the names of the values that responses have shown.
+    values: HashMap<(TokenType, Json), Name>,
     bound: i32,
 }
 
@@ -65,14 +67,19 @@ impl Reader {
             return Err((UncreditedKind::Unknown, message));
         }
         turns.clear();
-        let mut binds = Vec::new();
+        let (mut binds, mut responses) = (Vec::new(), Vec::new());
         for step in entry.steps() {
             let turn = self.turn(atlas, step)?;
             let index = (!atlas.is_action(turn.call)).then_some(turns.len());
             binds.extend(step.bind.iter().map(|bind| (index, bind)));
+            responses
+                .extend(index.zip(step.response()).filter(|_| !atlas.signature.tokens.is_empty()));
             turns.extend(index.map(|_| turn));
         }
-        let shown = if binds.is_empty() { Vec::new() } else { belief.shown(atlas, turns) };
+        if binds.is_empty() && responses.is_empty() {
+            return Ok(());
+        }
+        let shown = belief.shown(atlas, turns);
         for (index, (label, pointer)) in binds {
             self.bound += 1;
             let name = index.and_then(|index| {
@@ -82,6 +89,16 @@ impl Reader {
                 Some(name)
             });
             self.names.insert(label.clone(), name);
+        }
+        for (index, response) in responses {
+            for place in shown[index].iter().filter(|place| place.is_new) {
+                self.bound += 1;
+                let name = Name { of: place.of, rank: self.bound };
+                turns[index].bind.push((name, place.pointer.clone()));
+                self.values.extend(
+                    response.pointer(&place.pointer).map(|it| ((place.of, it.clone()), name)),
+                );
+            }
         }
         Ok(())
     }
@@ -112,7 +129,7 @@ impl Reader {
                 }
                 None => {}
             }
-            Name { of, rank: 0 }
+            self.values.get(&(of, value.clone())).copied().unwrap_or(Name { of, rank: 0 })
         });
         let call = call.map_err(|error| {
             invalid(format!("the request of `{}` is wrong: {error}", step.operation))

@@ -58,7 +58,16 @@ impl Script {
                 let is_seen = turn.is_some() && is_alone;
                 if is_seen { &mut drawn } else { &mut drawn_unseen }.extend(&answer.renaming.drawn);
                 if let Some(turn) = turn {
-                    let expected = expectation(atlas, way.answer, |token| member.name_of(token));
+                    let expected = {
+                        // A runner may check a response before the rest of its group has been bound.
+                        let others = turns.iter().enumerate().filter(|(index, _)| *index != turn);
+                        let is_pending = |name: &Name| {
+                            others.clone().any(|(_, it)| it.bind.iter().any(|(it, _)| it == name))
+                        };
+                        expectation(atlas, way.answer, |token| {
+                            member.name_of(token).filter(|it| !is_pending(it))
+                        })
+                    };
                     if !steps[turn].expect.contains(&expected) {
                         steps[turn].expect.push(expected);
                     }

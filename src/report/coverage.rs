@@ -69,10 +69,10 @@ pub(crate) fn text(measured: &Measured) -> String {
         } else {
             (UNSURE, "credited in part")
         };
-        let _ = write!(text, "\n{}: {message}", paint(style, word));
+        let _ = writeln!(text, "\n{}: {message}", paint(style, word));
     }
     text.extend(
-        measured.shortfalls().iter().map(|line| format!("\n{}: {line}", paint(BAD, "too low"))),
+        measured.shortfalls().iter().map(|line| format!("\n{}: {line}\n", paint(BAD, "too low"))),
     );
     text
 }

@@ -64,7 +64,58 @@ fn gaps_and_survivors_are_listed_with_the_way_to_them() {
     statewalk(&folder, "coverage", BANK, "s.json --set Cap=10 --gaps 1 --faults --fail-under 50")
         .assert()
         .code(1)
-        .stdout_eq(str![""]);
+        .stdout_eq(str![[r#"
+Bank: 1 scenario, 1 call
+  outcomes       1 of 11      9%
+  states         2 of 9    22.2%
+  transitions    1 of 132   0.7%
+
+Transitions covered, by outcome:
+  CreateAccount  exists 0/12, created 1/6
+  GetBalance     not_found 0/6, ok 0/12
+  Deposit        not_found 0/18, ok 0/6
+  Withdraw       not_found 0/18, insufficient 0/30, ok 0/6
+  DeleteAccount  not_found 0/6, deleted 0/12
+
+10 outcomes missed; the nearest:
+  CreateAccount exists
+    by CreateAccount(accountId: "alice"), CreateAccount(accountId: "alice")
+
+7 states missed; the nearest:
+  {accounts: {bob: 0}}
+    by CreateAccount(accountId: "bob")
+
+131 transitions missed; the nearest:
+  CreateAccount(accountId: "bob") created in {accounts: {}}
+    by CreateAccount(accountId: "bob")
+
+Planted faults caught:
+  wrong target        0 of 1,056     0%
+  lost write          0 of 30        0%
+  wrong response      1 of 132     0.7%
+  all                 1 of 1,218     0%
+
+Some that survive:
+  CreateAccount(accountId: "alice") created in {accounts: {}} changes nothing
+    no later call shows it
+  CreateAccount(accountId: "alice") created in {accounts: {}} leads to {accounts: {bob: 10}}, not {accounts: {alice: 0}}
+    no later call shows it
+  CreateAccount(accountId: "bob") created in {accounts: {}} answers wrongly
+    the call is never made there on its own
+  GetBalance(accountId: "alice") not_found in {accounts: {}} answers wrongly
+    the call is never made there on its own
+  GetBalance(accountId: "alice") not_found in {accounts: {}} leads to {accounts: {bob: 0}}, not {accounts: {}}
+    the call is never made there on its own
+  Deposit(accountId: "alice", amount: 10) ok in {accounts: {alice: 0}} changes nothing
+    the call is never made there on its own
+
+too low: 0.7% of transitions are covered, which is under 50%
+
+too low: 0% of faults are caught, which is under 50%
+
+Wrote out/bank/report.html
+
+"#]]);
 }
 
 #[test]
@@ -80,7 +131,10 @@ fn a_rejected_trace_is_a_violation_and_a_bad_step_is_bad_input() {
         (&measured["transitions"]["covered"], &measured["problems"][0]["verdict"]),
         (&json!(1), &json!("violated"))
     );
-    statewalk(&folder, "coverage", BANK, "bad.json").assert().code(2).stderr_eq(str![""]);
+    statewalk(&folder, "coverage", BANK, "bad.json").assert().code(2).stderr_eq(str![[r#"
+error: bad.json: scenario 1, step 1: the request of `Deposit` is wrong: at /accountId: expected string, found 7
+
+"#]]);
 }
 
 #[test]

@@ -25,7 +25,8 @@ const PLANNED_GOALS: [Goal; 7] = [
 ];
 
 fn model(name: &str, overrides: &[(&str, &str)]) -> Contract {
-    Contract::load(format!("models/{name}.contract"), overrides).unwrap()
+    let overrides: Vec<_> = overrides.iter().map(|&(name, it)| (name.into(), it.into())).collect();
+    Contract::load(format!("models/{name}.contract"), &overrides).unwrap()
 }
 
 fn contract(declarations: &str) -> Contract {

@@ -48,7 +48,7 @@ impl<'c> System<'c> {
             while self.random.bool() {
                 self.act();
             }
-            let request = step.request.replace_tokens(&|label| Some(self.labels[label].clone()));
+            let request = self.filled(&step.request);
             let response = (step.drop != Some(Dropped::Request)).then(|| self.call(step, &request));
             let response = response.filter(|_| step.drop.is_none());
             let reply = Some(response.clone().map_or(Reply::Lost, Reply::Response));
@@ -66,6 +66,16 @@ impl<'c> System<'c> {
             }
         }
         panic!("{step:?} polls for ever");
+    }
+
+    fn filled(&self, request: &Json) -> Json {
+        match (request, request.token_label()) {
+            (_, Some(label)) => self.labels[label].clone(),
+            (Json::Object(fields), _) => Json::Object(
+                fields.iter().map(|(name, it)| (name.clone(), self.filled(it))).collect(),
+            ),
+            _ => request.clone(),
+        }
     }
 
     fn fits(&self, pattern: &Json, response: &Json) -> bool {

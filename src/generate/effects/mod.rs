@@ -25,6 +25,8 @@ use crate::value::Token;
 /// States that any graph may look at for proofs, and how many more for each move that it has.
 const BASE_WORK: usize = 40_000_000;
 const WORK_PER_MOVE: usize = 12;
+/// With at most this many wrong targets in all, no proof is taken on trust: repairs try each one.
+const MAX_RECHECKED: usize = 2_000_000;
 /// How many places to try, in search of one where a call rules some state out.
 const MAX_DETOUR_PLACES: usize = 200;
 
@@ -32,6 +34,7 @@ const MAX_DETOUR_PLACES: usize = 200;
 pub(super) struct Evidence {
     table: Table,
     is_telling_read: Vec<bool>,
+    merged: Option<Table>,
     /// The block of each state, if any two states are alike.
     block_of: Option<Vec<Spot>>,
     /// Whether each call has one outcome in each state. If not, nothing can be proved.
@@ -40,15 +43,19 @@ pub(super) struct Evidence {
 
 impl Evidence {
     pub fn new(atlas: &mut Atlas) -> Evidence {
-        let mut table = Table::new(atlas);
+        let table = Table::new(atlas);
         let is_telling_read = table.telling_reads();
         let is_single = |column: &Vec<table::Cell>| column.is_sorted_by(|a, b| a.from < b.from);
         let is_exact = atlas.is_deterministic() && table.columns.iter().all(is_single);
-        let block_of = twins::blocks(&table).map(|(block_of, blocks)| {
-            table.merge(&block_of, blocks);
-            block_of
-        });
-        Evidence { table, is_telling_read, block_of, is_exact }
+        let blocks = twins::blocks(&table)
+            .map(|(block_of, blocks)| (table.merged(&block_of, blocks), block_of));
+        let (merged, block_of) = blocks.unzip();
+        Evidence { table, is_telling_read, merged, block_of, is_exact }
+    }
+
+    /// The table in which twins are one state.
+    fn by_block(&self) -> &Table {
+        self.merged.as_ref().unwrap_or(&self.table)
     }
 
     pub fn is_exact(&self) -> bool {
@@ -88,7 +95,7 @@ impl<'a> Prover<'a> {
             evidence,
             board,
             atlas,
-            doubts: Doubts::new(&evidence.table),
+            doubts: Doubts::new(evidence.by_block()),
             max_work: if evidence.is_exact { max_work } else { 0 },
             max_length: length,
             endings: vec![None; board.network.node_count()],
@@ -159,7 +166,8 @@ impl<'a> Prover<'a> {
             moves.extend(path);
         }
         if self.doubts.size(doubt) == 0 {
-            return (moves, self.evidence.is_exact);
+            let faults = self.atlas.state_count() * self.atlas.edge_count();
+            return (moves, self.evidence.is_exact && faults > MAX_RECHECKED);
         }
         if moves.is_empty() {
             let is_telling = |&step: &Move| {
@@ -217,7 +225,7 @@ impl<'a> Prover<'a> {
         if doubt == Doubt::NONE || !self.has_work() {
             return (doubt == Doubt::NONE).then_some(doubt);
         }
-        self.doubts.after(&self.evidence.table, doubt, self.expected(step))
+        self.doubts.after(self.evidence.by_block(), doubt, self.expected(step))
     }
 
     fn expected(&self, step: Move) -> Expected {

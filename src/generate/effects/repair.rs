@@ -1,101 +1,125 @@
-//! Some states have no one sequence of calls that tells them from all others. A move into such a
-//! state is made again, as often as it takes to rule out each wrong state in turn.
+//! Tries each wrong target of a move against its walk, and adds walks for those that get through.
+//!
+//! Some states have no one sequence of calls that tells them from all others, so a move into one
+//! has to be made several times. And a faulty system may pass through its own fault a second time
+//! during the proof, which sets of states cannot express.
 
 use foldhash::HashSet;
 
 use super::Prover;
-use crate::coverage::Spot;
-use crate::generate::network::{Move, Node};
+use crate::coverage::{CallId, Spot};
+use crate::generate::network::Move;
 use crate::generate::planner::{Budget, Plan, Walk};
 
-/// What a run of moves does to a system that is in a wrong state.
+/// How far back in a walk to look for an earlier use of a move, where its fault would first strike.
+const LOOK_BACK: usize = 256;
+
+/// A system in which one call leads from one state to a wrong one.
+#[derive(Clone, Copy)]
+struct Fault {
+    from: Spot,
+    call: CallId,
+    wrong: Spot,
+}
+
+/// What a move does to a faulty system.
 enum Fate {
     Exposed,
-    /// It is still wrong, and now in this state.
+    /// It answers rightly, and is now in this state.
     Carried(Spot),
-    Hidden,
+    /// It goes where the table cannot follow.
+    Unknown,
 }
 
 impl Prover<'_> {
     /// Adds walks for the moves that `plan` leaves unproved.
     pub fn repair(&mut self, plan: &mut Plan, budget: Budget) {
-        let network = &self.board.network;
-        let states = self.evidence.table.state_count as u32;
+        let (board, evidence) = (self.board, self.evidence);
         // Repairs have their own allowance, since the search for endings may have used up the first.
         self.doubts.work = 0;
         for (walk, index) in std::mem::take(&mut plan.unproved) {
             if !self.has_work() {
                 return;
             }
-            let (step, rest) =
-                (plan.walks[walk].moves[index], &plan.walks[walk].moves[index + 1..]);
-            let right = self.expected(step).to;
-            let mut left: Vec<Spot> =
-                (0..states).map(Spot).filter(|&wrong| wrong != right).collect();
-            left.retain(|&wrong| !self.has_work() || !self.exposes(rest, wrong));
+            let moves = &plan.walks[walk].moves;
+            let (step, way) = (moves[index], board.way(moves[index]));
+            let is_same = |&at: &usize| board.way(moves[at]) == way;
+            let first = (index.saturating_sub(LOOK_BACK)..index).find(is_same).unwrap_or(index);
+            let (from, call) =
+                (board.spots(board.network.from(step))[0], board.call(self.atlas, step));
+            let others =
+                self.atlas.states().filter(|&it| evidence.block(it) != evidence.block(way.to));
+            let mut left: Vec<Fault> = others.map(|wrong| Fault { from, call, wrong }).collect();
+            left.retain(|&fault| !self.exposes(&moves[first..], fault));
+
+            let focus = board.network.depth(board.network.from(step));
             let mut is_proved = true;
-            while let Some(wrong) = left.pop() {
-                let focus = network.depth(network.from(step));
-                let room = budget.length - focus - 1;
-                let Some(calls) = self.separate(network.to(step), wrong, room) else {
+            while let Some(fault) = left.pop() {
+                let Some(calls) = self.separate(step, fault, budget.length - focus) else {
                     is_proved = false;
                     continue;
                 };
-                left.retain(|&wrong| !self.exposes(&calls, wrong));
-                let moves = [network.path_to(network.from(step)), vec![step], calls].concat();
+                left.retain(|&fault| !self.exposes(&calls, fault));
+                let moves = [board.network.path_to(board.network.from(step)), calls].concat();
                 is_proved &= plan.add(Walk { moves, focus }, budget);
             }
             plan.proved += usize::from(is_proved);
         }
     }
 
-    fn exposes(&mut self, moves: &[Move], mut wrong: Spot) -> bool {
+    /// Whether `moves`, which begin with the faulty one, get a wrong answer.
+    fn exposes(&mut self, moves: &[Move], fault: Fault) -> bool {
+        let mut at = fault.from;
         for &step in moves {
-            match self.fate(step, wrong) {
+            match self.fate(step, at, fault) {
                 Fate::Exposed => return true,
-                Fate::Carried(next) => wrong = next,
-                Fate::Hidden => break,
+                Fate::Carried(next) if self.has_work() => at = next,
+                _ => break,
             }
         }
         false
     }
 
-    fn fate(&mut self, step: Move, wrong: Spot) -> Fate {
+    fn fate(&mut self, step: Move, at: Spot, fault: Fault) -> Fate {
         self.doubts.work += 1;
         let (table, expected) = (&self.evidence.table, self.expected(step));
-        match table.cell(expected.call, wrong) {
+        match table.cell(expected.call, at) {
             Some(cell) if !table.overlap(expected.class, cell.class) => Fate::Exposed,
-            Some(cell) if ![expected.to, Spot::OUTSIDE].contains(&cell.to) => {
-                Fate::Carried(cell.to)
+            Some(_) if (at, expected.call) == (fault.from, fault.call) => {
+                Fate::Carried(fault.wrong)
             }
-            _ => Fate::Hidden,
+            Some(cell) if cell.to != Spot::OUTSIDE => Fate::Carried(cell.to),
+            _ => Fate::Unknown,
         }
     }
 
-    /// The fewest moves from `start`, and at most `room`, that expose `wrong`.
-    fn separate(&mut self, start: Node, wrong: Spot, room: usize) -> Option<Vec<Move>> {
+    /// The fewest moves, from `faulty` on and at most `room`, that expose its fault.
+    fn separate(&mut self, faulty: Move, fault: Fault, room: usize) -> Option<Vec<Move>> {
         let network = &self.board.network;
-        let mut seen = HashSet::from_iter([(start, wrong)]);
-        // Each pair of places, with its distance, and the index and move that it came from.
-        let mut queue = vec![(start, wrong, 0, None)];
+        let mut seen = HashSet::from_iter([(network.to(faulty), fault.wrong)]);
+        // The last move, the faulty system's state, the moves so far, and the entry before.
+        let mut queue = vec![(faulty, fault.wrong, 1, None)];
         let mut next = 0;
-        while let Some(&(node, wrong, distance, _)) = queue.get(next) {
-            if distance == room || !self.has_work() {
+        while let Some(&(last, at, length, _)) = queue.get(next) {
+            if length >= room || !self.has_work() {
                 break;
             }
-            for step in network.moves(node) {
-                match self.fate(step, wrong) {
+            for step in network.moves(network.to(last)) {
+                match self.fate(step, at, fault) {
                     Fate::Exposed => {
-                        let back = |&(index, _): &(usize, Move)| queue[index].3;
-                        let path = std::iter::successors(Some((next, step)), back);
-                        let mut path: Vec<Move> = path.map(|(_, step)| step).collect();
+                        let back =
+                            std::iter::successors(Some(next), |&index: &usize| queue[index].3);
+                        let mut path: Vec<Move> = back.map(|index| queue[index].0).collect();
                         path.reverse();
+                        path.push(step);
                         return Some(path);
                     }
-                    Fate::Carried(wrong) if seen.insert((network.to(step), wrong)) => {
+                    Fate::Carried(at)
+                        if at != self.board.way(step).to && seen.insert((network.to(step), at)) =>
+                    {
                         // A pair that is kept costs far more than a cell that is looked at.
                         self.doubts.work += 16;
-                        queue.push((network.to(step), wrong, distance + 1, Some((next, step))));
+                        queue.push((step, at, length + 1, Some(next)));
                     }
                     _ => {}
                 }

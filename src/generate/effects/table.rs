@@ -1,5 +1,7 @@
 //! The graph turned on its side: for each call, what every state answers and where it goes.
 
+use std::sync::Arc;
+
 use super::classes::{Class, Classes, digest, group_by};
 use crate::coverage::{AnswerId, Atlas, CallId, Spot};
 
@@ -22,7 +24,7 @@ pub(super) struct Table {
     pub state_count: usize,
     /// For each call, its cells in order of state. What a missing state does is unknown.
     pub columns: Vec<Vec<Cell>>,
-    pub classes: Classes,
+    pub classes: Arc<Classes>,
     /// For each call, whether it never changes the state, and its answer depends on the state.
     pub is_read: Vec<bool>,
 }
@@ -66,7 +68,7 @@ impl Table {
             }
         }
 
-        let classes = Classes::new(atlas);
+        let classes = Arc::new(Classes::new(atlas));
         let answered = columns.iter_mut().flatten().filter(|cell| cell.class != REFUSED);
         answered.for_each(|cell| cell.class = classes.of(AnswerId(cell.class.0)));
         let is_read = (0..).map(CallId).zip(&columns).map(|(call, column)| {
@@ -113,17 +115,24 @@ impl Table {
         is_telling
     }
 
-    /// Makes one state of each block.
-    pub fn merge(&mut self, block_of: &[Spot], blocks: usize) {
-        self.state_count = blocks;
-        for column in &mut self.columns {
-            for cell in column.iter_mut() {
-                cell.from = block_of[cell.from];
-                cell.to = block_of.get(cell.to.0 as usize).copied().unwrap_or(Spot::OUTSIDE);
-            }
+    /// The table with one state for each block.
+    pub fn merged(&self, block_of: &[Spot], blocks: usize) -> Table {
+        let block = |state: Spot| block_of.get(state.0 as usize).copied().unwrap_or(Spot::OUTSIDE);
+        let merge = |column: &Vec<Cell>| {
+            let cells =
+                column.iter().map(|it| Cell { from: block(it.from), to: block(it.to), ..*it });
+            let mut cells: Vec<Cell> = cells.collect();
             // A known target sorts first, and is the one kept.
-            column.sort_unstable();
-            column.dedup_by_key(|cell| cell.from);
+            cells.sort_unstable();
+            cells.dedup_by_key(|cell| cell.from);
+            cells
+        };
+        let columns = self.columns.iter().map(merge).collect();
+        Table {
+            state_count: blocks,
+            columns,
+            classes: self.classes.clone(),
+            is_read: self.is_read.clone(),
         }
     }
 }
