@@ -62,17 +62,15 @@ fn step(graph: &Topology, from: StateId, call: &Call) -> Option<Edge> {
     graph.edges(from).iter().copied().find(|edge| graph.label(edge.label).call == *call)
 }
 
-/// Whether some calls that `right` allows get another answer, or none, from `wrong`.
-fn can_tell(graph: &Topology, right: StateId, wrong: StateId) -> bool {
-    let (mut seen, mut open) = (HashSet::new(), vec![(right, wrong)]);
-    while let Some((right, wrong)) = open.pop() {
+/// Whether any calls fail on a system in which one transition leads to `wrong`.
+fn can_show(graph: &Topology, faulty: (StateId, Edge), wrong: StateId) -> bool {
+    let (mut seen, mut open) = (HashSet::new(), vec![(faulty.1.to, wrong)]);
+    while let Some((right, real)) = open.pop() {
         for edge in graph.edges(right) {
-            match step(graph, wrong, &graph.label(edge.label).call) {
-                Some(other) if other.label == edge.label => {
-                    open.extend(Some((edge.to, other.to)).filter(|it| seen.insert(*it)))
-                }
-                _ => return true,
-            }
+            let other = step(graph, real, &graph.label(edge.label).call);
+            let Some(other) = other.filter(|other| other.label == edge.label) else { return true };
+            let next = (edge.to, if (real, other) == faulty { wrong } else { other.to });
+            open.extend(seen.insert(next).then_some(next));
         }
     }
     false
@@ -109,7 +107,7 @@ fn on_random_machines_every_fault_that_can_show_is_caught_and_scored() {
                     scenarios.iter().any(|calls| catches(&graph, calls, (from, edge), wrong));
                 assert_eq!(
                     is_caught,
-                    can_tell(&graph, edge.to, wrong),
+                    can_show(&graph, (from, edge), wrong),
                     "seed {seed}: {from:?} {edge:?} {wrong:?}"
                 );
                 caught += u64::from(is_caught);
