@@ -66,5 +66,9 @@ pub mod prelude {
 struct TracesPage;
 
 #[cfg(doctest)]
+#[doc = include_str!("../docs/suites.md")]
+struct SuitesPage;
+
+#[cfg(doctest)]
 #[doc = include_str!("../docs/testing.md")]
 struct TestingPage;

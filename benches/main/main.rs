@@ -6,9 +6,9 @@ mod bank;
 
 mod explore;
 
+mod generate;
 mod oracle;
 mod runner;
-mod generate;
 
 mod support;
 

@@ -15,6 +15,8 @@ use crate::value::{Json, Text};
 const MAX_WRONG_TARGETS: usize = 2_000_000;
 /// A fault that has not shown after this many calls counts as missed.
 const HORIZON: u32 = 256;
+/// Where the system may be in more states than this, only wrong responses are scored.
+const MAX_MEMBERS: usize = 256;
 const EXAMPLES_PER_KIND: usize = 2;
 
 /// A way for one transition to go wrong.
@@ -181,6 +183,9 @@ impl Faults {
         let Some(edge) = way.edge() else { return };
         let first = edge as usize * self.slots;
         self.fates[first + WRONG_RESPONSE] = best.max(self.fates[first + WRONG_RESPONSE]);
+        if before.members().len() > MAX_MEMBERS {
+            return;
+        }
         let mut mutants = Vec::new();
         for slot in (LOST_WRITE..self.slots).filter(|slot| self.fates[first + slot] < best) {
             let Some(wrong) = self.wrong_target(atlas, member.spot, way, slot) else { continue };

@@ -1,5 +1,6 @@
 //! When a scenario may wait for background work, and what it waits for.
 
+use indexmap::IndexSet;
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::DiGraph;
 
@@ -41,7 +42,7 @@ pub(super) fn must_settle(atlas: &mut Atlas, belief: &Belief) -> bool {
 /// The responses to `call` once no work is in hand. `None` unless the call changes nothing, and
 /// can show that there is still work to do.
 pub(super) fn until(atlas: &mut Atlas, belief: &Belief, call: CallId) -> Option<Vec<Pattern>> {
-    let (mut settled, mut waiting) = (Vec::new(), Vec::new());
+    let (mut settled, mut waiting) = (IndexSet::new(), IndexSet::new());
     for member in belief.members() {
         let responses = if is_busy(atlas, member.spot) { &mut waiting } else { &mut settled };
         for way in atlas.ways_of(member, call) {
@@ -49,11 +50,9 @@ pub(super) fn until(atlas: &mut Atlas, belief: &Belief, call: CallId) -> Option<
             if way.to != member.spot {
                 return None;
             }
-            if !responses.contains(&response) {
-                responses.push(response);
-            }
+            responses.insert(response);
         }
     }
     let shows_work = |response: &Pattern| settled.iter().all(|done| response.is_disjoint(done));
-    (!settled.is_empty() && waiting.iter().any(shows_work)).then_some(settled)
+    (!settled.is_empty() && waiting.iter().any(shows_work)).then(|| settled.into_iter().collect())
 }

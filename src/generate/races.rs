@@ -16,6 +16,9 @@ const MAX_TRIED: usize = 300_000;
 /// How many calls with the same outcomes are tried at one node.
 const MAX_ALIKE: usize = 12;
 
+/// Where the system may be in more states than this, little could be learned from a race.
+const MAX_MEMBERS: usize = 1000;
+
 /// Calls to make at once, at a node.
 pub(super) struct Race {
     pub node: Node,
@@ -165,6 +168,7 @@ pub(super) fn novel_first(board: &Board, atlas: &Atlas, max_depth: usize) -> Vec
     let network = &board.network;
     let mut seen = HashSet::default();
     let near = network.nodes().iter().take_while(|&&node| network.depth(node) <= max_depth);
+    let near = near.filter(|&&node| board.spots(node).len() <= MAX_MEMBERS);
     let (mut novel, others): (Vec<Node>, Vec<Node>) = near.partition(|&&node| {
         let ways = network.moves(node).flat_map(|step| board.ways(step));
         let mut outcomes: Vec<_> = ways.map(|way| atlas.answers()[way.answer].outcome).collect();

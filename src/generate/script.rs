@@ -51,6 +51,7 @@ impl Script {
         }
         let mut steps: Vec<Step> =
             plays.iter().zip(&turns).map(|(play, turn)| self.step(atlas, play, turn)).collect();
+        let mut listed = foldhash::HashSet::default();
         let (mut drawn, mut drawn_unseen) = (Vec::new(), Vec::new());
         let after =
             self.stage.belief.after(atlas, &turns, &mut |Taken { atlas, turn, member, way }| {
@@ -68,7 +69,7 @@ impl Script {
                             member.name_of(token).filter(|it| !is_pending(it))
                         })
                     };
-                    if !steps[turn].expect.contains(&expected) {
+                    if listed.insert((turn, answer.outcome, expected.response.clone())) {
                         steps[turn].expect.push(expected);
                     }
                 }
