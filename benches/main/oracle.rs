@@ -9,6 +9,8 @@ use statewalk::{Contract, Model, Profile, json};
 
 use crate::support::{fastest, figure, heading, row, shared, statewalk};
 
+const REPORT: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/report.html");
+
 pub fn histories() {
     let Some((folder, peer)) = shared("histories").zip(porcupine()) else {
         return println!("Skipped: the recorded histories are not beside the project.");
@@ -21,7 +23,8 @@ pub fn histories() {
             fastest(|| Command::new(&peer).arg(name).args(&files).output().unwrap());
         let model = format!("models/{name}.contract");
         let [two, one] = ["2", "1"].map(|threads| {
-            let arguments = ["verify", &model, "--threads", threads].into_iter();
+            let arguments =
+                ["verify", &model, "--threads", threads, "--report", REPORT].into_iter();
             statewalk(&arguments.chain(files.iter().map(String::as_str)).collect::<Vec<_>>())
         });
         assert_eq!(two.json, one.json);
@@ -67,7 +70,13 @@ pub fn traces() {
         let mut file = TraceWriter::new(BufWriter::new(std::fs::File::create(&path).unwrap()));
         steps().for_each(|step| file.write(&step.clone().into()).unwrap());
         file.finish().unwrap();
-        let run = statewalk(&["verify", "models/bank.contract", path.to_str().unwrap()]);
+        let run = statewalk(&[
+            "verify",
+            "models/bank.contract",
+            path.to_str().unwrap(),
+            "--report",
+            REPORT,
+        ]);
         assert_eq!(run.json["verdict"], "holds");
         let rate = |seconds| figure(count as f64 / seconds / 1e6, " million");
         row(&[

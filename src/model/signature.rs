@@ -29,6 +29,8 @@ pub struct Operation {
     pub is_action: bool,
     /// Whether it is known never to change the state, whatever the state and arguments.
     pub is_read_only: bool,
+    /// Whether it is known to take values from its response.
+    pub observes: bool,
     /// When a run must take it.
     pub fairness: Fairness,
     /// Its parameters, in the order declared.

@@ -3,6 +3,7 @@
 
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use indexmap::IndexMap;
 use rayon::prelude::*;
 
@@ -234,7 +235,13 @@ fn frontier_after<M: Model>(
         Aim::One => search.goals().take(1).map(|node| search.survivor(node)).collect(),
         Aim::All | Aim::Closure => search.goals().map(|node| search.survivor(node)).collect(),
     };
-    let lost = search.schedule.slots[search.schedule.answered..].iter().map(|slot| &slot.event);
+    // Of equal lost calls that only read, one is as good as many.
+    let (signature, mut reads) = (search.moves.rules.model.signature(), HashSet::default());
+    let lost = search.schedule.slots[search.schedule.answered..].iter().filter(|slot| {
+        !slot.operation.is_some_and(|id| signature.operation(id).is_read_only)
+            || reads.insert(slot.class)
+    });
+    let lost = lost.map(|slot| &slot.event);
     let is_pending =
         |event: &&Arc<Event>| survivors.iter().any(|it| !it.spent.contains(&event.index));
     let lost: Vec<_> = lost.filter(is_pending).cloned().collect();

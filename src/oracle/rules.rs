@@ -203,6 +203,13 @@ impl<'m, M: Model> Rules<'m, M> {
         listener: &mut Listener<M::State>,
     ) {
         let branches = self.model.step(&world.state, call, seen);
+        // What stands in for a hidden value may fail where the real one would not have.
+        if seen.is_none()
+            && self.model.signature().operation(call.operation).observes
+            && (branches.is_empty() || branches.iter().any(Result::is_err))
+        {
+            (listener.hear)(Effect::Unsure(&Doubt::HiddenValue));
+        }
         if branches.is_empty() {
             (listener.hear)(Effect::Fails(Reason::NoBranch));
         }

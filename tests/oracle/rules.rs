@@ -187,6 +187,20 @@ fn an_observed_value_is_constrained_and_a_hidden_one_leaves_doubt() {
     assert_eq!(verdict(&model, "Get -> {\"last\": 7} @0 1\nPut -> lost @2"), Violated);
 }
 
+#[test]
+fn a_hidden_value_leaves_doubt_even_if_its_stand_in_has_no_branch() {
+    let model = contract(
+        r#"state last: int = 5
+        operation Put() {
+            let revision = observe("/revision", 1)
+            require revision > last
+            last = revision
+        }
+        operation Get() { respond ok { last } }"#,
+    );
+    assert_eq!(verdict(&model, "Put -> lost\nGet -> {\"last\": 7}"), Inconclusive);
+}
+
 const GUARDED: &str = "
     state n: int = 0
     operation Toss() { either { n = 1 } or { n = 2 } }

@@ -126,6 +126,7 @@ impl Checker<'_> {
             name: name.text.clone(),
             is_action,
             is_read_only: !used.has(Effects::ASSIGN) && !used.has(Effects::DRAW),
+            observes: used.has(Effects::OBSERVE),
             fairness,
             parameters: routine.parameters.iter().map(describe).collect(),
             outcomes,

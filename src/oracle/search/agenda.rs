@@ -16,6 +16,10 @@ const PATIENCE: usize = 4096;
 const STRAY_COST: i64 = 2;
 const CROWD_COST: i64 = 32;
 
+/// What a frame loses for turning to unseen steps, and again as their run doubles. Where calls
+/// overlap, another order of the last few is the likelier way forward.
+const IDLE_COST: i64 = 6;
+
 /// A node, and those that unseen steps lead to from it with no more calls placed.
 pub(super) struct Frame {
     pub nodes: SmallVec<[u32; 2]>,
@@ -27,6 +31,8 @@ pub(super) struct Frame {
     /// How often its run of unseen steps has outgrown the patience for it, which then doubles.
     lapses: u32,
     promise: i64,
+    /// What it has lost of that by its unseen steps.
+    idle_cost: i64,
     serial: u32,
 }
 
@@ -58,8 +64,17 @@ impl Agenda {
 
     fn add_with(&mut self, node: u32, promise: i64) {
         let nodes = smallvec![node];
-        let (called, moves_tried, idled, lapses, serial) = Default::default();
-        self.fresh.push(Frame { nodes, called, moves_tried, idled, lapses, promise, serial });
+        let (called, moves_tried, idled, lapses, idle_cost, serial) = Default::default();
+        self.fresh.push(Frame {
+            nodes,
+            called,
+            moves_tried,
+            idled,
+            lapses,
+            promise,
+            idle_cost,
+            serial,
+        });
     }
 
     /// Whether a frame has been added since the last was taken.
@@ -76,11 +91,13 @@ impl Agenda {
     }
 
     /// Takes back a frame that has work left.
-    pub fn put_back(&mut self, mut frame: Frame) {
-        if frame.called as usize == frame.nodes.len()
-            && frame.nodes.len() > PATIENCE << frame.lapses
-        {
-            frame.lapses += 1;
+    pub fn put_back(&mut self, mut frame: Frame, calls_overlap: bool) {
+        let size = frame.nodes.len();
+        if frame.called as usize == size {
+            frame.lapses += u32::from(size > PATIENCE << frame.lapses);
+            if calls_overlap {
+                frame.idle_cost = IDLE_COST * i64::from(size.ilog2() + 1);
+            }
         }
         self.frames.push(frame);
     }
@@ -94,7 +111,7 @@ impl Agenda {
 
 impl Ord for Frame {
     fn cmp(&self, other: &Self) -> Ordering {
-        let rank = |it: &Frame| (Reverse(it.lapses), it.promise, it.serial);
+        let rank = |it: &Frame| (Reverse(it.lapses), it.promise - it.idle_cost, it.serial);
         rank(self).cmp(&rank(other))
     }
 }

@@ -199,7 +199,7 @@ impl<'r, 'm, M: Model> Search<'r, 'm, M> {
         let can_idle =
             !self.schedule.lost_classes.is_empty() || !self.moves.rules.actions.is_empty();
         if (if can_idle { frame.idled } else { frame.called } as usize) < frame.nodes.len() {
-            self.agenda.put_back(frame);
+            self.agenda.put_back(frame, self.aim == Aim::One && self.schedule.width > 1);
         }
     }
 
