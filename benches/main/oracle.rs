@@ -62,30 +62,29 @@ pub fn traces() {
         "Peak memory of `verify`",
     ]);
     let folder = tempfile::tempdir().unwrap();
-    for count in [10_000, 100_000, 1_000_000] {
-        let round = round();
-        let steps = || round.iter().cycle().take(count);
-        let (in_rust, in_file) = (follow(&crate::bank::bank(), steps), follow(&bank, steps));
-        let path = folder.path().join("trace.jsonl");
-        let mut file = TraceWriter::new(BufWriter::new(std::fs::File::create(&path).unwrap()));
-        steps().for_each(|step| file.write(&step.clone().into()).unwrap());
-        file.finish().unwrap();
-        let run = statewalk(&[
-            "verify",
-            "models/bank.contract",
-            path.to_str().unwrap(),
-            "--report",
-            REPORT,
-        ]);
-        assert_eq!(run.json["verdict"], "holds");
-        let rate = |seconds| figure(count as f64 / seconds / 1e6, " million");
-        row(&[
-            &count,
-            &rate(in_rust),
-            &rate(in_file),
-            &rate(run.seconds),
-            &figure(run.peak_bytes as f64 / 1e6, " MB"),
-        ]);
+    let path = folder.path().join("trace.jsonl");
+    // A short life is lived again and again, as in a suite; a long one outlasts any memo.
+    for (kind, turns) in [("recurring states", 50), ("ever new states", 20_000)] {
+        let round = round(turns);
+        for count in [10_000, 100_000, 1_000_000] {
+            let steps = || round.iter().cycle().take(count);
+            let (in_rust, in_file) = (follow(&crate::bank::bank(), steps), follow(&bank, steps));
+            let mut file = TraceWriter::new(BufWriter::new(std::fs::File::create(&path).unwrap()));
+            steps().for_each(|step| file.write(&step.clone().into()).unwrap());
+            file.finish().unwrap();
+            let trace = path.to_str().unwrap();
+            let run = statewalk(&["verify", "models/bank.contract", trace, "--report", REPORT]);
+            assert_eq!(run.json["verdict"], "holds");
+            let rate = |seconds| figure(count as f64 / seconds / 1e6, " million");
+            let peak = figure(run.peak_bytes as f64 / 1e6, " MB");
+            row(&[
+                &format!("{count}, {kind}"),
+                &rate(in_rust),
+                &rate(in_file),
+                &rate(run.seconds),
+                &peak,
+            ]);
+        }
     }
 
     println!();
@@ -109,9 +108,9 @@ fn follow<'s, I: Iterator<Item = &'s Step>>(model: &impl Model, steps: impl Fn()
 }
 
 /// The life of two accounts, side by side, with every operation. It ends where it began.
-fn round() -> Vec<Step> {
+fn round(turns: u32) -> Vec<Step> {
     let mut life = vec![("CreateAccount", 0, 201, 0)];
-    for turn in 0..50 {
+    for turn in 0..turns {
         let balance = 20 * turn;
         life.extend([
             ("Deposit", 30, 200, balance + 30),
@@ -119,7 +118,7 @@ fn round() -> Vec<Step> {
             ("GetBalance", 0, 200, balance + 20),
         ]);
     }
-    life.extend([("Withdraw", 5000, 400, 0), ("DeleteAccount", 0, 204, 0)]);
+    life.extend([("Withdraw", 20 * turns + 1, 400, 0), ("DeleteAccount", 0, 204, 0)]);
     let both = |(operation, amount, status, balance)| {
         [0, 1].map(|account| call(operation, account, amount, status, balance))
     };

@@ -11,6 +11,7 @@ mod ledger;
 mod outlook;
 mod profile;
 mod reading;
+mod recall;
 mod rejection;
 mod rules;
 mod search;

@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::event::{Clock, Event, Request, bad_step};
 use super::history::{Frontier, Judge};
+use super::recall::Recall;
 use super::rejection::{Attempt, Cause, Placed, Reason, Rejected, Rejection};
 use super::rules::{Effect, Listener, Rules};
 use super::search::{Aim, Detail, Survivor};
@@ -47,6 +48,7 @@ pub struct Profile<'m, M: Model> {
     backlog: Option<Backlog<M::State>>,
     /// What has been covered since it was last taken, if that is being tracked.
     facts: Option<Vec<Fact<M::State>>>,
+    recall: Recall<M::State>,
 }
 
 /// An exact frontier, and the events since.
@@ -64,6 +66,7 @@ impl<M: Model> Clone for Profile<'_, M> {
             frontier: self.frontier.clone(),
             backlog: self.backlog.clone(),
             facts: self.facts.clone(),
+            recall: Recall::new(),
             ..*self
         }
     }
@@ -108,6 +111,7 @@ impl<'m, M: Model> Profile<'m, M> {
             is_exact: true,
             backlog: None,
             facts: None,
+            recall: Recall::new(),
         })
     }
 
@@ -215,6 +219,11 @@ impl<'m, M: Model> Profile<'m, M> {
         if !is_certain || step.state.is_some() {
             return false;
         }
+        let can_recall = self.facts.is_none() && rules.model.signature().tokens.is_empty();
+        if can_recall && self.recall.repeat(&mut survivor.world.state, step, seen) {
+            self.clock.steps += 1;
+            return true;
+        }
         let unread = self.facts.is_none().then(|| Request::unread(rules.model, step)).flatten();
         let Some(request) = unread.or_else(|| Request::of(rules.model, step).ok()) else {
             return false;
@@ -235,6 +244,9 @@ impl<'m, M: Model> Profile<'m, M> {
         rules.apply(from, &request, Some(seen), &mut Listener::new(&mut hear));
         if count != 1 {
             return false;
+        }
+        if can_recall {
+            self.recall.note(&from.state, step, seen, &found.as_ref().unwrap_or(from).state);
         }
         if let Some(next) = found {
             survivor.world = next;

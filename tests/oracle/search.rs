@@ -101,6 +101,26 @@ fn actions_that_never_end_are_searched_only_as_far_as_needed() {
 }
 
 #[test]
+fn a_long_trace_that_repeats_itself_is_still_judged_at_each_step() {
+    let register = bundled("register");
+    let mut profile = Profile::new(&register).unwrap();
+    let rng = &mut fastrand::Rng::with_seed(1);
+    let mut current = None;
+    for _ in 0..5000 {
+        let (old, new, swapped) = (rng.i32(0..3), rng.i32(0..3), rng.bool());
+        let result =
+            profile.allows("Cas", json!({ "old": old, "new": new }), json!({ "swapped": swapped }));
+        assert_eq!(result.is_ok(), swapped == (current == Some(old)));
+        if result.is_ok() && swapped {
+            current = Some(new);
+        } else if rng.bool() {
+            profile.allows("Write", json!({ "value": old }), json!({})).unwrap();
+            current = Some(old);
+        }
+    }
+}
+
+#[test]
 fn many_background_jobs_are_judged_one_by_one() {
     let poll = |n, status| {
         format!(r#"Poll {{"name": "{n}"}} -> {{"status": 200, "body": {{"status": "{status}"}}}}"#)
