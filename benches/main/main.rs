@@ -5,14 +5,17 @@
 mod bank;
 
 mod explore;
-
+mod fixture;
 mod generate;
 mod oracle;
 mod runner;
-
+mod spec;
 mod support;
-
 mod wire;
+
+/// As in the `statewalk` binary, and in the Stateright peer.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 const BENCHMARKS: &[(&str, fn())] = &[
     ("peers", explore::against_peers),
@@ -24,6 +27,8 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("traces", oracle::traces),
     ("suites", generate::strength),
     ("generate", generate::speed),
+    ("rust", spec::against_stateright),
+    ("fixtures", fixture::large_fixtures),
 ];
 
 fn main() {
