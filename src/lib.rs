@@ -72,3 +72,6 @@ struct SuitesPage;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/testing.md")]
 struct TestingPage;
+#[doc = include_str!("../docs/rust.md")]
+#[doc = include_str!("../docs/fixtures.md")]
+struct ContractsInRustAndFixtures;

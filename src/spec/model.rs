@@ -70,13 +70,15 @@ impl<S: Data> Spec<S> {
 
     fn branches(&self, scene: &mut Scene, state: &S, call: &Call) -> Branches<S> {
         let (live, mut branches) = (scene.live.clone(), Vec::new());
-        scene.enter(true, || {
+        let panic = scene.enter(true, || {
             self.rule(call.operation).run(self, state, &call.request, &mut |outcome, effects| {
                 let effects = effects.unwrap_or_default();
                 let branch = outcome.and_then(|it| self.branch(call.operation, it, effects, &live));
                 branches.extend(branch.transpose());
             });
+            Ok(())
         });
+        branches.extend(panic.err().map(Err));
         branches
     }
 
@@ -197,7 +199,8 @@ impl<S: Data> Model for Spec<S> {
     }
 
     fn partition(&self, call: &Call) -> Option<Json> {
-        Scene::default().enter(true, || self.rule(call.operation).partition(self, &call.request))
+        let key = || Ok(self.rule(call.operation).partition(self, &call.request));
+        Scene::default().enter(true, key).ok()?
     }
 
     fn expression(&self, source: &str) -> Result<Expression<'_, S>, String> {

@@ -244,9 +244,11 @@ where
             _ => &[],
         };
         for (index, request) in self.requests(state)?.iter().enumerate() {
-            let json =
-                || written.get(index).cloned().map_or_else(|| self.written(spec, request), Ok);
-            expander.call(operation, state, || (self.body)(request, state), &json, out);
+            if !expander.add_plain_call(operation, state, || (self.body)(request, state), out) {
+                let known = written.get(index);
+                let json = || known.cloned().map_or_else(|| self.written(spec, request), Ok);
+                expander.add_call(operation, state, &|| (self.body)(request, state), &json, out);
+            }
         }
         Ok(())
     }

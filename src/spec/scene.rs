@@ -54,20 +54,23 @@ impl Scene {
         Scene { token_names, live, ..Scene::default() }
     }
 
-    /// Runs `body` in this scene. Scenes nest, so a contract may consult another.
-    pub fn enter<T>(&mut self, with_patterns: bool, body: impl FnOnce() -> T) -> T {
-        struct Leave<'s>(&'s mut Scene, Mode, bool);
-        impl Drop for Leave<'_> {
-            fn drop(&mut self) {
-                SCENE.with_borrow_mut(|current| std::mem::swap(current, self.0));
-                MODE.set(self.1);
-                HAS_EFFECTS.set(self.2);
-            }
-        }
+    /// Runs `body` in this scene, and makes a fault of its panic. Scenes nest, so a contract may
+    /// consult another.
+    #[inline]
+    pub fn enter<T>(
+        &mut self,
+        with_patterns: bool,
+        body: impl FnOnce() -> Result<T, Fault>,
+    ) -> Result<T, Fault> {
         SCENE.with_borrow_mut(|current| std::mem::swap(current, self));
         let mode = if with_patterns { Mode::WithPatterns } else { Mode::WithoutPatterns };
-        let _leave = Leave(self, MODE.replace(mode), HAS_EFFECTS.replace(false));
-        body()
+        let outer = (MODE.replace(mode), HAS_EFFECTS.replace(false));
+        let result = panics::catch(body).flatten();
+        undo_effects();
+        SCENE.with_borrow_mut(|current| std::mem::swap(current, self));
+        MODE.set(outer.0);
+        HAS_EFFECTS.set(outer.1);
+        result
     }
 
     /// Ends a run, and says whether another combination of choices is left.
@@ -121,13 +124,25 @@ fn end_run() -> (Effects, bool) {
     SCENE.with_borrow_mut(Scene::rewind)
 }
 
+/// Forgets what the last run chose, drew and observed, and says whether there was any of that.
+#[inline(always)]
+pub(super) fn undo_effects() -> bool {
+    #[cold]
+    fn undo() {
+        end_run();
+        SCENE.with_borrow_mut(|scene| scene.choices.clear());
+    }
+    HAS_EFFECTS.get() && {
+        undo();
+        true
+    }
+}
+
 /// Runs a property or a domain, which has just one result.
 #[inline]
 pub(super) fn pure<T>(body: impl FnOnce() -> T) -> Result<T, Fault> {
     let result = panics::catch(body);
-    if HAS_EFFECTS.get() {
-        end_run();
-        SCENE.with_borrow_mut(|scene| scene.choices.clear());
+    if undo_effects() {
         return Err(Fault::error("a property or a domain cannot choose, observe or draw a token"));
     }
     result

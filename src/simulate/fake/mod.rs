@@ -128,6 +128,7 @@ impl<'m, M: Model> Fake<'m, M> {
         world.harness.randomize(world.call_seeds.u64(..));
         let known = |of: TokenType, value: &_| world.issued.token(of, value);
         let answer = world.harness.call_with_tokens(operation, &call.request, &known)?;
+        world.harness.forget_changes();
         world.may_act |= !answer.changes.is_empty();
         let mut seen =
             answer.pattern.example(&mut |token: Token| world.issued.value(signature, token));
@@ -151,6 +152,7 @@ impl<'m, M: Model> Fake<'m, M> {
         for world in self.worlds.iter_mut().filter(|world| world.may_act) {
             world.harness.randomize(self.seed.rotate_left(32) ^ world.actions_taken);
             world.may_act = false;
+            world.harness.forget_changes();
             if world.harness.run_action()?.is_some() {
                 (world.may_act, world.actions_taken) = (true, world.actions_taken + 1);
             }

@@ -152,6 +152,12 @@ impl<'m, M: Model> Harness<'m, M> {
         &self.changes
     }
 
+    /// Empties the ledger, for a harness that runs long and whose history nobody reads.
+    #[cfg(feature = "http")]
+    pub(crate) fn forget_changes(&mut self) {
+        self.changes.clear();
+    }
+
     /// The history, to be saved and [replayed](Self::replay).
     pub fn ledger(&self) -> Ledger {
         let signature = self.model.signature();

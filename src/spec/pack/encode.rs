@@ -1,5 +1,6 @@
 //! A state's items, taken from what its `Hash` writes.
 
+use std::any::type_name;
 use std::hash::{Hash, Hasher};
 
 use crate::model::Interner;
@@ -8,6 +9,17 @@ use crate::value::Text;
 /// The standard library ends a string's bytes with this one, which UTF-8 never uses.
 const END_OF_STRING: u8 = 0xff;
 const MOST_CACHED_STRINGS: usize = 1 << 14;
+
+/// Whether `T` is made only of standard types, whose `Hash` and `Deserialize` are known to agree.
+/// Bytes are left out, since one of them can be taken for [`END_OF_STRING`].
+pub(super) fn is_standard<T>() -> bool {
+    const PLAIN: &str = "bool char u16 u32 u64 u128 usize i16 i32 i64 i128 isize \
+        alloc::string::String alloc::vec::Vec alloc::collections::vec_deque::VecDeque \
+        alloc::collections::btree::map::BTreeMap alloc::collections::btree::set::BTreeSet \
+        core::option::Option";
+    let mut names = type_name::<T>().split(['<', '>', '(', ')', ',', ' ']).filter(|it| !it.is_empty());
+    names.all(|name| PLAIN.split(' ').any(|plain| plain == name))
+}
 
 pub(super) struct Encoder<'p> {
     items: Vec<u64>,

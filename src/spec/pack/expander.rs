@@ -1,11 +1,14 @@
 //! Expanding a row by typed calls, with no JSON unless a label or a fault needs it.
 
+use std::mem::needs_drop;
 use std::sync::atomic::Ordering;
 
 use super::encode::Encoder;
-use super::{MAY_BE_CUT, SpecPacking};
+use super::recent::Recent;
+use super::{IS_SAFELY_CUT, IS_WHOLE, MAY_BE_CUT, SpecPacking};
 use crate::model::packing::{Expander, Label, LabelTable, Successors, merge_branches, words_for};
 use crate::model::{Branch, Call, Fault, FaultKind, OperationId, Predicate};
+use crate::pattern::Pattern;
 use crate::spec::outcome::Ending;
 use crate::spec::scene::{self, Effects, Scene};
 use crate::spec::{Data, Outcome};
@@ -18,6 +21,7 @@ pub(in crate::spec) struct SpecExpander<'a, S> {
     is_plain: bool,
     words: usize,
     encoder: Encoder<'a>,
+    recent: Recent<S>,
     items: Vec<u64>,
     scene: Scene,
     /// How many tokens of each type the state being expanded has.
@@ -34,13 +38,14 @@ pub(in crate::spec) struct SpecExpander<'a, S> {
 
 impl<'a, S: Data> SpecExpander<'a, S> {
     pub(super) fn new(packing: &'a SpecPacking<'a, S>, labels: Option<&'a LabelTable>) -> Self {
-        let spec = packing.spec;
+        let (spec, words) = (packing.spec, words_for(packing.columns.bits()));
         SpecExpander {
             packing,
             labels,
             is_plain: labels.is_none() && spec.tokens.is_empty(),
-            words: words_for(packing.columns.bits()),
+            words,
             encoder: Encoder::new(&packing.strings),
+            recent: Recent::new(words),
             items: Vec::new(),
             scene: Scene::new(spec.token_names.clone(), Vec::new()),
             live: Vec::new(),
@@ -52,56 +57,113 @@ impl<'a, S: Data> SpecExpander<'a, S> {
         }
     }
 
-    /// Adds the transitions of one call, whose closure is `body`.
-    #[inline(always)]
-    pub fn call(
+    /// Adds the transitions of a call that may have any number of branches.
+    #[inline(never)]
+    pub fn add_call(
         &mut self,
         operation: OperationId,
         state: &S,
-        body: impl Fn() -> Outcome<S>,
+        body: &dyn Fn() -> Outcome<S>,
         request: &dyn Fn() -> Result<Json, Fault>,
         out: &mut Successors,
     ) {
-        let mut is_pending = false;
-        scene::each_branch(body, |outcome, effects| match (outcome, effects) {
-            (Ok(Outcome { ending: Ending::Impossible | Ending::Unspecified(_) }), _) => {}
-            (Ok(Outcome { ending: Ending::Step { name, next, .. } }), None) if self.is_plain => {
-                self.note(operation, name, out);
-                match &next {
-                    Some(next) if next != state => self.push(next, out),
-                    _ => out.loops += 1,
-                }
-            }
-            (outcome, effects) => {
-                is_pending = true;
-                self.keep(operation, state, outcome, effects, request, out);
-            }
+        scene::each_branch(body, |outcome, effects| {
+            self.keep(operation, state, outcome, effects, request, out);
         });
-        if is_pending {
-            self.flush(operation, state, request, out);
-        }
+        self.flush(operation, state, request, out);
     }
 
-    #[inline]
+    /// The usual case of [`add_call`](Self::add_call), much faster: there is no label to make, and
+    /// `body` does not choose. Otherwise this adds nothing and returns false.
+    #[inline(always)]
+    pub fn add_plain_call(
+        &mut self,
+        operation: OperationId,
+        state: &S,
+        body: impl FnOnce() -> Outcome<S>,
+        out: &mut Successors,
+    ) -> bool {
+        if !self.is_plain {
+            return false;
+        }
+        let Outcome { ending } = body();
+        if scene::undo_effects() {
+            return false;
+        }
+        if let Ending::Step { name, response, next, .. } = ending {
+            if let Pattern::Any = response {
+                // It owns nothing, and the call to drop it would cost as much as the step.
+                std::mem::forget(response);
+            }
+            self.note(operation, name, out);
+            match next {
+                // A state with nothing on the heap is compared faster than it is looked up.
+                Some(next) if needs_drop::<S>() || next != *state => self.push(next, out),
+                _ => out.loops += 1,
+            }
+        }
+        true
+    }
+
+    #[inline(always)]
     fn note(&mut self, operation: OperationId, outcome: &'static str, out: &mut Successors) {
         let known = &mut self.outcomes[operation.0 as usize];
-        if !known.iter().any(|other| std::ptr::eq(*other, outcome) || *other == outcome) {
+        if !known.iter().any(|other| std::ptr::eq(*other, outcome)) {
             known.push(outcome);
             out.outcomes.push((operation, Text::new_static(outcome)));
         }
     }
 
-    #[inline(never)]
-    fn push(&mut self, state: &S, out: &mut Successors) {
-        let start = out.rows.len();
-        out.rows.extend(std::iter::repeat_n(0, self.words));
-        if !self.packing.pack_with(&mut self.encoder, state, &mut out.rows[start..]) {
-            out.rows.truncate(start);
-            out.misfit = true;
+    #[inline(always)]
+    fn push(&mut self, state: S, out: &mut Successors) {
+        if self.packing.is_standard {
+            return self.push_unknown(None, state, out);
+        }
+        match self.recent.get(&state) {
+            Ok(&[word]) => out.rows.push(word),
+            Ok(row) => out.rows.extend_from_slice(row),
+            Err(hash) => self.push_unknown(Some(hash), state, out),
         }
     }
 
     #[inline(never)]
+    fn push_unknown(&mut self, hash: Option<u64>, state: S, out: &mut Successors) {
+        let start = out.rows.len();
+        out.rows.extend(std::iter::repeat_n(0, self.words));
+        let row = &mut out.rows[start..];
+        if !self.packing.pack_with(&mut self.encoder, &state, row) {
+            out.rows.truncate(start);
+            out.misfit = true;
+        } else if let Some(hash) = hash && self.packing.columns.flags(row) & IS_WHOLE == 0 {
+            self.recent.insert(hash, state, row);
+        }
+    }
+
+    /// Expands `state`. The error is a panic, after which `out` is as it was.
+    fn try_expand(&mut self, state: &S, out: &mut Successors) -> Result<(), Fault> {
+        let spec = self.packing.spec;
+        let before = (out.rows.len(), out.labels.len(), out.faults.len(), out.loops);
+        let mut scene = std::mem::take(&mut self.scene);
+        scene.live.clone_from(&self.live);
+        let result = scene.enter(self.labels.is_some(), || {
+            for (operation, rule) in (0..).map(OperationId).zip(&spec.rules) {
+                if let Err(fault) = rule.expand(spec, operation, state, self, out) {
+                    out.faults.push((None, fault));
+                }
+            }
+            Ok(())
+        });
+        self.scene = scene;
+        if result.is_err() {
+            out.rows.truncate(before.0);
+            out.labels.truncate(before.1);
+            out.faults.truncate(before.2);
+            out.loops = before.3;
+            self.branches.clear();
+        }
+        result
+    }
+
     fn keep(
         &mut self,
         operation: OperationId,
@@ -127,7 +189,6 @@ impl<'a, S: Data> SpecExpander<'a, S> {
         }
     }
 
-    #[inline(never)]
     fn flush(
         &mut self,
         operation: OperationId,
@@ -138,14 +199,14 @@ impl<'a, S: Data> SpecExpander<'a, S> {
         let mut branches = std::mem::take(&mut self.branches);
         merge_branches(&mut branches);
         for Branch { outcome, response, next, renaming, .. } in branches.drain(..) {
-            match (self.labels, &next) {
-                (Some(labels), _) => {
+            match (self.labels, next) {
+                (Some(labels), next) => {
                     let call = match request() {
                         Ok(request) => Call { operation, request },
                         Err(fault) => return out.faults.push((None, fault)),
                     };
                     out.labels.push(labels.intern(&Label { call, outcome, response, renaming }));
-                    self.push(next.as_ref().unwrap_or(state), out);
+                    self.push(next.unwrap_or_else(|| state.clone()), out);
                 }
                 (None, Some(next)) => self.push(next, out),
                 (None, None) => out.loops += 1,
@@ -164,22 +225,24 @@ impl<S: Data> Expander for SpecExpander<'_, S> {
             Ok(live) => self.live = live,
             Err(fault) => return out.faults.push((None, fault)),
         }
-        let mut scene = std::mem::take(&mut self.scene);
-        scene.live.clone_from(&self.live);
-        scene.enter(self.labels.is_some(), || {
-            for (operation, rule) in (0..).map(OperationId).zip(&spec.rules) {
-                if let Err(fault) = rule.expand(spec, operation, &state, self, out) {
-                    out.faults.push((None, fault));
-                }
-            }
-        });
-        self.scene = scene;
+        if self.try_expand(&state, out).is_err() {
+            // Plain calls are not guarded one by one. The others are, and say which call failed.
+            let was_plain = std::mem::replace(&mut self.is_plain, false);
+            let result = self.try_expand(&state, out);
+            out.faults.extend(result.err().map(|fault| (None, fault)));
+            self.is_plain = was_plain;
+        }
     }
 
     fn test(&mut self, row: &[u64], predicate: Predicate) -> Result<bool, Box<Fault>> {
         let packing = self.packing;
-        if predicate == Predicate::Bound && packing.columns.flags(row) & MAY_BE_CUT == 0 {
-            return Ok(true);
+        let flags = packing.columns.flags(row) & (MAY_BE_CUT | IS_SAFELY_CUT);
+        match (predicate, flags) {
+            (Predicate::Bound, 0 | IS_SAFELY_CUT) => return Ok(flags == 0),
+            (Predicate::Property(index), IS_SAFELY_CUT) if packing.invariants.contains(&index) => {
+                return Ok(true);
+            }
+            _ => {}
         }
         if self.tested_row != row {
             self.tested = None;

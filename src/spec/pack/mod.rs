@@ -10,13 +10,14 @@ mod columns;
 mod decode;
 mod encode;
 mod expander;
+mod recent;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::scene::Scene;
 use super::{Data, Spec, panics};
 use crate::model::packing::{Expander, LabelTable, Packing, Repack};
-use crate::model::{Interner, Predicate};
+use crate::model::{Interner, Model, Predicate};
 use crate::value::Text;
 use columns::Columns;
 use encode::{Encoder, Strings};
@@ -25,12 +26,18 @@ pub(super) use expander::SpecExpander;
 /// A state with more items is stored whole, so that it cannot make every row as wide as itself.
 const MOST_ITEMS: usize = 1024;
 
-/// The first item holds these flags. Knowing the bound spares unpacking each successor to test it.
-const MAY_BE_CUT: u64 = 1;
-const IS_WHOLE: u64 = 2;
+// The first item holds these flags. Most spare unpacking each successor to test it.
+/// It is beyond a bound, and breaks no invariant.
+const IS_SAFELY_CUT: u64 = 1;
+/// It is not known to be within the bounds, nor safely cut.
+const MAY_BE_CUT: u64 = 2;
+const IS_WHOLE: u64 = 4;
 
 pub(super) struct SpecPacking<'s, S> {
     spec: &'s Spec<S>,
+    invariants: Vec<usize>,
+    /// Whether every state is sure to read back, so that none need be tried.
+    is_standard: bool,
     columns: Columns,
     strings: Interner<Text>,
     whole: Interner<S>,
@@ -41,20 +48,37 @@ pub(super) struct SpecPacking<'s, S> {
 impl<'s, S: Data> SpecPacking<'s, S> {
     pub fn new(spec: &'s Spec<S>) -> Self {
         let (columns, strings, whole, expanded) = Default::default();
-        SpecPacking { spec, columns, strings, whole, expanded }
+        let invariants = spec.signature().invariants().map(|(index, _)| index).collect();
+        SpecPacking { spec, invariants, is_standard: encode::is_standard::<S>(), columns, strings, whole, expanded }
+    }
+
+    /// The flags that say how `state` stands to the bounds.
+    #[inline]
+    fn standing(&self, state: &S) -> u64 {
+        if self.spec.bounds.is_empty() {
+            return 0;
+        }
+        // The scene has the tokens of the state before.
+        if !self.spec.tokens.is_empty() {
+            return MAY_BE_CUT;
+        }
+        let holds =
+            |index: &usize| self.spec.decide(state, Predicate::Property(*index)) == Ok(true);
+        match self.spec.decide(state, Predicate::Bound) {
+            Ok(true) => 0,
+            Ok(false) if self.invariants.iter().all(holds) => IS_SAFELY_CUT,
+            _ => MAY_BE_CUT,
+        }
     }
 
     /// Packs `state` into a zeroed row, if it fits. Must be called in a scene.
     #[inline]
     fn pack_with(&self, encoder: &mut Encoder, state: &S, row: &mut [u64]) -> bool {
-        let spec = self.spec;
-        let is_within = spec.bounds.is_empty()
-            || (spec.tokens.is_empty() && spec.decide(state, Predicate::Bound) == Ok(true));
-        let flags = if is_within { 0 } else { MAY_BE_CUT };
+        let flags = self.standing(state);
         let (items, strings) = encoder.encode(flags, state);
         let reads_back =
             || decode::decode::<S>(&items[1..], strings).is_some_and(|it| it == *state);
-        if items.len() <= MOST_ITEMS && panics::catch(reads_back) == Ok(true) {
+        if items.len() <= MOST_ITEMS && (self.is_standard || panics::catch(reads_back) == Ok(true)) {
             return self.columns.pack(items, row);
         }
         self.columns.pack(&[flags | IS_WHOLE, self.whole.intern(state).into()], row)
@@ -78,7 +102,8 @@ impl<S: Data> Packing<S> for SpecPacking<'_, S> {
 
     fn pack(&self, state: &S, row: &mut [u64]) -> bool {
         let mut encoder = Encoder::new(&self.strings);
-        Scene::default().enter(false, || self.pack_with(&mut encoder, state, row))
+        let fits = Scene::default().enter(false, || Ok(self.pack_with(&mut encoder, state, row)));
+        fits.unwrap_or_else(|fault| panic!("a state cannot be hashed, compared or cloned: {fault}"))
     }
 
     fn unpack(&self, row: &[u64]) -> S {
