@@ -1,89 +1,173 @@
-//! Strongly connected components of part of a graph, by Gabow's path-based search.
+//! Strongly connected components of part of a graph.
 //!
-//! petgraph has two such searches: one recurses, and one needs every edge stored backwards too.
+//! A depth-first search misses the cache at every state, so large components are first peeled off
+//! by sweeps through the edges in the order stored: what a state reaches, and what reaches it
+//! (Fleischer, Hendrickson and Pinar, 2000). Gabow's path-based search takes the rest. petgraph
+//! has two such searches: one recurses, and one needs every edge stored backwards too.
+
+use fixedbitset::FixedBitSet;
 
 use crate::graph::{Edge, StateId, Topology};
 use crate::limits::{Limits, Stop};
 
-/// A search that enters only the states that are open.
-pub(super) struct Components<'g> {
-    graph: &'g Topology,
-    limits: &'g Limits,
-    /// `OPEN`, `CLOSED`, or one more than the state's place in `pending`.
-    marks: Vec<u32>,
-    /// The states that have been entered and are in no finished component.
-    pending: Vec<StateId>,
-    /// The marks in `pending` at which a component may still begin.
-    starts: Vec<u32>,
-    /// The search's own call stack: each state, with the edges that it has yet to follow.
-    path: Vec<(StateId, &'g [Edge])>,
-    entered: u64,
-}
+/// Peeling ends at a component with less than this share of the states left, or at one that takes
+/// more sweeps than this.
+const LEAST_SHARE: usize = 8;
+const MOST_SWEEPS: usize = 24;
+const STATES_PER_LOOK: u64 = 1 << 16;
 
-const OPEN: u32 = 0;
+const OPEN: u32 = u32::MAX - 1;
 const CLOSED: u32 = u32::MAX;
 
 /// A finished component.
 pub(super) struct Component<'a> {
     pub states: &'a [StateId],
-    marks: &'a [u32],
+    members: Members<'a>,
+}
+
+enum Members<'a> {
+    Set(&'a FixedBitSet),
+    /// The search has closed all else that the component reaches.
+    NotClosed(&'a [u32]),
 }
 
 impl Component<'_> {
-    /// Whether an edge from this component stays in it. All else that it reaches is closed by now.
+    /// Whether an edge from this component stays in it.
+    #[inline]
     pub fn keeps(&self, edge: &Edge) -> bool {
-        self.marks[edge.to.index()] != CLOSED
+        match self.members {
+            Members::Set(set) => set.contains(edge.to.index()),
+            Members::NotClosed(marks) => marks[edge.to.index()] != CLOSED,
+        }
     }
 }
 
-impl<'g> Components<'g> {
-    pub fn new(graph: &'g Topology, limits: &'g Limits, is_open: impl Fn(usize) -> bool) -> Self {
-        let marks = (0..graph.state_count()).map(|i| if is_open(i) { OPEN } else { CLOSED });
-        let (pending, starts, path) = Default::default();
-        Components { graph, limits, marks: marks.collect(), pending, starts, path, entered: 0 }
+/// Searches parts of one graph, within limits.
+pub(super) struct Searcher<'g> {
+    graph: &'g Topology,
+    limits: &'g Limits,
+    /// `OPEN`, `CLOSED`, or the state's place on the stack. All are closed between searches.
+    marks: Vec<u32>,
+    visits: u64,
+}
+
+impl<'g> Searcher<'g> {
+    pub fn new(graph: &'g Topology, limits: &'g Limits) -> Self {
+        Searcher { graph, limits, marks: vec![CLOSED; graph.state_count()], visits: 0 }
     }
 
-    /// Lets a later search enter `state` again.
-    pub fn reopen(&mut self, state: StateId) {
-        self.marks[state.index()] = OPEN;
-    }
-
-    /// Hands `found` each component that `root` reaches, the one of `root` last, and closes them.
-    pub fn search(&mut self, root: StateId, mut found: impl FnMut(Component)) -> Result<(), Stop> {
-        if self.marks[root.index()] == OPEN {
-            self.enter(root)?;
+    /// What the states in `start` reach without leaving `part`, which they are in.
+    pub fn reach(&mut self, start: Vec<StateId>, part: &FixedBitSet) -> Result<FixedBitSet, Stop> {
+        let (mut unseen, mut level) = (part.clone(), start);
+        level.iter().for_each(|state| unseen.remove(state.index()));
+        while !level.is_empty() {
+            level.sort_unstable();
+            for state in std::mem::take(&mut level) {
+                for edge in self.visit(state)? {
+                    if unseen.contains(edge.to.index()) {
+                        unseen.remove(edge.to.index());
+                        level.push(edge.to);
+                    }
+                }
+            }
         }
-        'path: while let Some((state, edges)) = self.path.last_mut() {
-            while let Some(edge) = edges.split_off_first() {
+        Ok(part ^ &unseen)
+    }
+
+    /// Hands `found` each component of the graph that `part` induces.
+    pub fn components(
+        &mut self,
+        mut part: FixedBitSet,
+        mut found: impl FnMut(Component),
+    ) -> Result<(), Stop> {
+        loop {
+            let size = part.count_ones(..);
+            let Some(pivot) = states(&part).nth(size / 2) else { return Ok(()) };
+            let Some(set) = self.component_of(pivot, &part)? else { break };
+            let members: Vec<_> = states(&set).collect();
+            found(Component { states: &members, members: Members::Set(&set) });
+            part.difference_with(&set);
+            if members.len() * LEAST_SHARE < size {
+                break;
+            }
+        }
+        part.ones().for_each(|index| self.marks[index] = OPEN);
+        // Steps mostly lead to higher ids. From that end, searches stay short and near in memory.
+        states(&part).rev().try_for_each(|root| self.search(root, &mut found))
+    }
+
+    /// The component of `pivot`, if a few sweeps find it.
+    fn component_of(
+        &mut self,
+        pivot: StateId,
+        part: &FixedBitSet,
+    ) -> Result<Option<FixedBitSet>, Stop> {
+        let mut unsure: Vec<_> =
+            states(&self.reach(vec![pivot], part)?).filter(|&id| id != pivot).collect();
+        let mut set = FixedBitSet::with_capacity(part.len());
+        set.insert(pivot.index());
+        for _ in 0..MOST_SWEEPS {
+            self.limits.exceeded().map_or(Ok(()), Err)?;
+            let before = unsure.len();
+            unsure.reverse();
+            unsure.retain(|&state| {
+                let leads_in =
+                    self.graph.edges(state).iter().any(|edge| set.contains(edge.to.index()));
+                set.set(state.index(), leads_in);
+                !leads_in
+            });
+            if unsure.len() == before {
+                return Ok(Some(set));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Hands `found` each component of open states that `root` reaches, and closes them.
+    fn search(&mut self, root: StateId, found: &mut impl FnMut(Component)) -> Result<(), Stop> {
+        // The states entered that are in no finished component; the places among them at which one
+        // may still begin; and the way here, with the edges that each state has yet to follow.
+        let (mut stack, mut starts, mut path) = (Vec::new(), Vec::new(), Vec::new());
+        let mut next = Some(root).filter(|root| self.marks[root.index()] == OPEN);
+        loop {
+            if let Some(state) = next.take() {
+                self.marks[state.index()] = stack.len() as u32;
+                starts.push(stack.len() as u32);
+                stack.push(state);
+                path.push((state, self.visit(state)?));
+            }
+            let Some((state, edges)) = path.last_mut() else { return Ok(()) };
+            while next.is_none()
+                && let Some(edge) = edges.split_off_first()
+            {
                 let mark = self.marks[edge.to.index()];
-                if mark == OPEN {
-                    self.enter(edge.to)?;
-                    continue 'path;
-                }
-                while self.starts.pop_if(|start| *start > mark).is_some() {}
+                next = (mark == OPEN).then_some(edge.to);
+                while starts.pop_if(|start| *start > mark).is_some() {}
             }
-            let mark = self.marks[state.index()];
-            self.path.pop();
-            if self.starts.pop_if(|start| *start == mark).is_some() {
-                let first = mark as usize - 1;
-                found(Component { states: &self.pending[first..], marks: &self.marks });
-                for state in self.pending.drain(first..) {
-                    self.marks[state.index()] = CLOSED;
+            if next.is_none() {
+                let place = self.marks[state.index()];
+                path.pop();
+                if starts.pop_if(|start| *start == place).is_some() {
+                    let first = place as usize;
+                    found(Component {
+                        states: &stack[first..],
+                        members: Members::NotClosed(&self.marks),
+                    });
+                    stack.drain(first..).for_each(|state| self.marks[state.index()] = CLOSED);
                 }
             }
         }
-        Ok(())
     }
 
-    fn enter(&mut self, state: StateId) -> Result<(), Stop> {
-        self.pending.push(state);
-        self.marks[state.index()] = self.pending.len() as u32;
-        self.starts.push(self.pending.len() as u32);
-        self.path.push((state, self.graph.edges(state)));
-        self.entered += 1;
-        match self.entered % (1 << 15) {
-            0 => self.limits.exceeded().map_or(Ok(()), Err),
-            _ => Ok(()),
-        }
+    #[inline]
+    fn visit(&mut self, state: StateId) -> Result<&'g [Edge], Stop> {
+        self.visits += 1;
+        let stop = self.visits.is_multiple_of(STATES_PER_LOOK).then(|| self.limits.exceeded());
+        stop.flatten().map_or(Ok(self.graph.edges(state)), Err)
     }
+}
+
+/// The states in a set, in order.
+pub(super) fn states(set: &FixedBitSet) -> impl DoubleEndedIterator<Item = StateId> {
+    set.ones().map(|index| StateId(index as u32))
 }

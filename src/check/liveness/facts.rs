@@ -46,21 +46,25 @@ impl Table {
         instances: Range<usize>,
     ) -> Result<Table, Stop> {
         let columns = instances.len();
+        let sides = |instance| {
+            [Predicate::Trigger(property, instance), Predicate::Goal(property, instance)]
+        };
+        let predicates: Vec<_> = instances.flat_map(sides).collect();
         let mut cells = vec![Facts::default(); graph.state_count() * columns];
         // Each share warms a memo of its own, so there are few.
         let share =
             graph.state_count().div_ceil(2 * rayon::current_num_threads()).max(STATES_PER_LOOK);
         cells.par_chunks_mut(share * columns).enumerate().try_for_each(|(index, cells)| {
-            let mut expander = graph.store.packing().expander(None);
+            let (mut test, mut answers) =
+                (graph.store.packing().tester(), vec![None; predicates.len()]);
             for (id, cells) in (index * share..).zip(cells.chunks_exact_mut(columns)) {
                 if id % STATES_PER_LOOK == 0 {
                     limits.exceeded().map_or(Ok(()), Err)?;
                 }
-                let row = graph.store.row(StateId(id as u32));
-                let mut bits = |predicate| expander.test(row, predicate).map_or(2, u8::from);
-                for (instance, cell) in instances.clone().zip(cells) {
-                    let trigger = bits(Predicate::Trigger(property, instance));
-                    *cell = Facts(trigger | bits(Predicate::Goal(property, instance)) << 2);
+                test(graph.store.row(StateId(id as u32)), &predicates, &mut answers);
+                let bits = |answer: Option<bool>| answer.map_or(2, u8::from);
+                for (cell, sides) in cells.iter_mut().zip(answers.chunks_exact(2)) {
+                    *cell = Facts(bits(sides[0]) | bits(sides[1]) << 2);
                 }
             }
             Ok(())

@@ -6,6 +6,7 @@
 //! ever, and every other is dropped within a few turns. A call that names one of the latter is
 //! possible only for a while, so nothing is owed to it; any other is named by its ranks for good.
 
+use fixedbitset::FixedBitSet;
 use foldhash::HashMap;
 
 use crate::graph::{Edge, LabelId, StateId, Topology};
@@ -161,11 +162,14 @@ impl<'a> Tally<'a> {
         self.neglected_indexes().map(|duty| &self.duties.all[duty])
     }
 
-    /// Whether a neglected call is possible in `state`.
-    pub fn offers_neglected(&self, state: StateId) -> bool {
-        moves(self.graph, state)
-            .filter_map(|label| self.duties.index(label))
-            .any(|duty| self.neglects(duty))
+    /// A test of whether no neglected call is possible in a state.
+    pub fn without_neglected(&self) -> impl Fn(StateId) -> bool {
+        let neglected: FixedBitSet = self.neglected_indexes().collect();
+        move |state| {
+            !moves(self.graph, state)
+                .filter_map(|label| self.duties.index(label))
+                .any(|duty| neglected.contains(duty))
+        }
     }
 
     /// Whether a step ends the neglect of some call: by making it, by dropping a token as old as

@@ -6,7 +6,7 @@ use std::collections::hash_map::Entry;
 use fixedbitset::FixedBitSet;
 use foldhash::HashMap;
 
-use super::components::Components;
+use super::components::Searcher;
 use super::facts::Facts;
 use super::fairness::{Duties, Tally, moves};
 use crate::graph::{Edge, Path, StateId, Topology};
@@ -139,14 +139,11 @@ fn fair_loop(graph: &Topology, duties: &Duties, fair: &FixedBitSet, entry: State
         FixedBitSet::with_capacity(fair.len()),
         Limits { max_memory: u64::MAX, ..Limits::default() },
     );
-    _ = Components::new(graph, &unlimited, |index| fair.contains(index)).search(
-        entry,
-        |component| {
-            if component.states[0] == entry {
-                home.extend(component.states.iter().map(|state| state.index()));
-            }
-        },
-    );
+    _ = Searcher::new(graph, &unlimited).components(fair.clone(), |component| {
+        if component.states.contains(&entry) {
+            home.extend(component.states.iter().map(|state| state.index()));
+        }
+    });
     let (mut tally, mut walk) = (Tally::new(graph, duties), Vec::<Edge>::new());
     loop {
         score(&mut tally, entry, &walk);

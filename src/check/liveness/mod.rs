@@ -12,7 +12,7 @@ mod lasso;
 
 use std::sync::Mutex;
 
-use components::Components;
+use components::{Searcher, states};
 use facts::{Facts, Table};
 use fairness::{Duties, Tally};
 use fixedbitset::FixedBitSet;
@@ -135,46 +135,36 @@ impl Debts {
         limits: &Limits,
         facts: &[Facts],
     ) -> Result<Debts, Stop> {
-        let mut components = Components::new(graph, limits, |index| !facts[index].meets_goal());
-        let mut tally = Tally::new(graph, duties);
-        let (mut fair, mut has_cut) = (FixedBitSet::with_capacity(graph.state_count()), false);
-        let mut faults = FixedBitSet::with_capacity(graph.state_count());
-        let mut roots: Vec<_> = graph.states().filter(|id| facts[id.index()].triggers()).collect();
-        while !roots.is_empty() {
-            let mut again = Vec::new();
-            // Steps mostly lead to higher ids. From that end, searches stay short and near in memory.
-            for &root in roots.iter().rev() {
-                components.search(root, |component| {
-                    for &state in component.states {
-                        has_cut |= !graph.cuts(state).is_empty();
-                        faults.extend(facts[state.index()].goal_fails().then_some(state.index()));
-                    }
-                    if matches!(component.states, &[state] if duties.forbid_staying(graph, state)) {
-                        return;
-                    }
-                    tally.clear();
-                    for &state in component.states {
-                        tally.visit(state, |edge| component.keeps(edge));
-                    }
-                    if tally.neglected().next().is_none() {
-                        fair.extend(component.states.iter().map(|state| state.index()));
-                    } else if tally.neglected().all(|duty| duty.is_strong) {
-                        again.extend(
-                            component
-                                .states
-                                .iter()
-                                .filter(|&&state| !tally.offers_neglected(state)),
-                        );
-                    }
-                })?;
-            }
-            again.iter().for_each(|&state| components.reopen(state));
-            roots = again;
+        let blank = FixedBitSet::with_capacity(graph.state_count());
+        let mut unmet = blank.clone();
+        unmet.extend((0..facts.len()).filter(|&index| !facts[index].meets_goal()));
+        let mut searcher = Searcher::new(graph, limits);
+        let triggers = states(&unmet).filter(|id| facts[id.index()].triggers());
+        let mut part = searcher.reach(triggers.collect(), &unmet)?;
+        let has_cut = states(&part).any(|id| !graph.cuts(id).is_empty());
+        let first_fault = states(&part).find(|id| facts[id.index()].goal_fails());
+
+        let (mut tally, mut fair) = (Tally::new(graph, duties), blank.clone());
+        while !part.is_clear() {
+            searcher.components(std::mem::replace(&mut part, blank.clone()), |component| {
+                if matches!(component.states, &[state] if duties.forbid_staying(graph, state)) {
+                    return;
+                }
+                tally.clear();
+                for &state in component.states {
+                    tally.visit(state, |edge| component.keeps(edge));
+                }
+                let members = component.states.iter();
+                if tally.neglected().next().is_none() {
+                    fair.extend(members.map(|state| state.index()));
+                } else if tally.neglected().all(|duty| duty.is_strong) {
+                    let is_spared = tally.without_neglected();
+                    part.extend(
+                        members.filter(|&&state| is_spared(state)).map(|state| state.index()),
+                    );
+                }
+            })?;
         }
-        Ok(Debts {
-            fair,
-            has_cut,
-            first_fault: faults.minimum().map(|index| StateId(index as u32)),
-        })
+        Ok(Debts { fair, has_cut, first_fault })
     }
 }

@@ -4,10 +4,11 @@ use smallvec::SmallVec;
 
 use super::ContractPacking;
 use super::footprint::Footprint;
+use super::memo::Memo;
 use super::questions::Group;
 use crate::lang::value::Value;
 use crate::model::packing::{
-    Expander, Label, LabelTable, Packing, Successors, merge_branches, words_for,
+    Expander, Label, LabelTable, Packing, Successors, Tester, merge_branches, words_for,
 };
 use crate::model::{Branch, Call, Fault, FaultKind, OperationId, Predicate};
 use crate::value::Text;
@@ -59,6 +60,20 @@ impl<'a> ContractExpander<'a> {
             is_worth_filing: false,
             needs_tidying: false,
         }
+    }
+
+    /// Tests with a memo of its own, since only a search can make room in the shared one.
+    pub fn into_tester(mut self) -> Tester<'a> {
+        let mut memo = Memo::new(self.packing.questions.first_call_tree().min(self.misses.len()));
+        Box::new(move |row, predicates, answers| {
+            self.expansions += 1;
+            if std::mem::take(&mut self.needs_tidying) {
+                memo.make_room();
+            }
+            for (&predicate, answer) in predicates.iter().zip(answers) {
+                *answer = self.test_row(&memo, row, predicate).ok();
+            }
+        })
     }
 
     /// Inlined for rows of one word, which makes the loops over words vanish.
@@ -228,12 +243,17 @@ impl<'a> ContractExpander<'a> {
     }
 
     #[inline(always)]
-    fn test_row(&mut self, row: &[u64], predicate: Predicate) -> Result<bool, Box<Fault>> {
-        let ContractPacking { questions, memo, .. } = self.packing;
+    fn test_row(
+        &mut self,
+        memo: &Memo,
+        row: &[u64],
+        predicate: Predicate,
+    ) -> Result<bool, Box<Fault>> {
+        let questions = &self.packing.questions;
         for conjunct in questions.conjuncts_of(predicate) {
             match memo.find(questions.conjunct_tree(conjunct), row) {
                 TRUE => {}
-                UNKNOWN if self.evaluate_conjunct(conjunct, row)? => {}
+                UNKNOWN if self.evaluate_conjunct(memo, conjunct, row)? => {}
                 _ => return Ok(false),
             }
         }
@@ -241,14 +261,19 @@ impl<'a> ContractExpander<'a> {
     }
 
     #[inline(never)]
-    fn evaluate_conjunct(&mut self, conjunct: usize, row: &[u64]) -> Result<bool, Box<Fault>> {
+    fn evaluate_conjunct(
+        &mut self,
+        memo: &Memo,
+        conjunct: usize,
+        row: &[u64],
+    ) -> Result<bool, Box<Fault>> {
         let ContractPacking { contract, questions, .. } = self.packing;
         let (expr, predicate) = &questions.conjuncts[conjunct];
         let tree = questions.conjunct_tree(conjunct);
         self.prepare(tree, row);
         let arguments = contract.predicate(*predicate).1;
         let holds = contract.program.test(expr, &self.state, arguments, &mut self.footprint)?;
-        self.remember(tree, row, |_| Some(if holds { TRUE } else { FALSE }));
+        self.file(memo, tree, row, |_| Some(if holds { TRUE } else { FALSE }));
         Ok(holds)
     }
 
@@ -273,10 +298,19 @@ impl<'a> ContractExpander<'a> {
 
     /// Files the answer of the evaluation that just ended, unless its tree seldom hits.
     fn remember(&mut self, tree: usize, row: &[u64], answer: impl FnOnce(&Self) -> Option<u32>) {
+        self.file(&self.packing.memo, tree, row, answer);
+    }
+
+    fn file(
+        &mut self,
+        memo: &Memo,
+        tree: usize,
+        row: &[u64],
+        answer: impl FnOnce(&Self) -> Option<u32>,
+    ) {
         if !self.is_worth_filing {
             return;
         }
-        let memo = &self.packing.memo;
         answer(self).and_then(|answer| memo.insert(tree, row, &self.footprint, answer));
         self.needs_tidying |= memo.is_crowded();
     }
@@ -294,8 +328,8 @@ impl Expander for ContractExpander<'_> {
 
     fn test(&mut self, row: &[u64], predicate: Predicate) -> Result<bool, Box<Fault>> {
         match *row {
-            [word] => self.test_row(&[word], predicate),
-            _ => self.test_row(row, predicate),
+            [word] => self.test_row(&self.packing.memo, &[word], predicate),
+            _ => self.test_row(&self.packing.memo, row, predicate),
         }
     }
 

@@ -23,7 +23,7 @@ use self::memo::Memo;
 use self::questions::Questions;
 use super::Contract;
 use super::value::{State, Value};
-use crate::model::packing::{Expander, LabelTable, Packing, Repack};
+use crate::model::packing::{Expander, LabelTable, Packing, Repack, Tester};
 
 pub(super) struct ContractPacking<'c> {
     contract: &'c Contract,
@@ -104,5 +104,9 @@ impl Packing<State> for ContractPacking<'_> {
 
     fn expander<'a>(&'a self, labels: Option<&'a LabelTable>) -> Box<dyn Expander + 'a> {
         Box::new(expander::ContractExpander::new(self, labels))
+    }
+
+    fn tester(&self) -> Tester<'_> {
+        expander::ContractExpander::new(self, None).into_tester()
     }
 }

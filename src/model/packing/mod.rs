@@ -37,7 +37,20 @@ pub trait Packing<S>: Send + Sync {
 
     /// One worker's view. Given `labels`, which is always the same table, it labels each transition.
     fn expander<'a>(&'a self, labels: Option<&'a LabelTable>) -> Box<dyn Expander + 'a>;
+
+    /// One worker's way to test many rows once a search is over.
+    fn tester(&self) -> Tester<'_> {
+        let mut expander = self.expander(None);
+        Box::new(move |row, predicates, answers| {
+            for (&predicate, answer) in predicates.iter().zip(answers) {
+                *answer = expander.test(row, predicate).ok();
+            }
+        })
+    }
 }
+
+/// Answers each of some predicates on a row; `None` stands for a fault.
+pub type Tester<'a> = Box<dyn FnMut(&[u64], &[Predicate], &mut [Option<bool>]) + 'a>;
 
 /// Rewrites a row from before a widening into a zeroed row of the new width.
 pub type Repack = Box<dyn Fn(&[u64], &mut [u64]) + Sync>;
