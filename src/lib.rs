@@ -1,43 +1,47 @@
 //! A state-space model checker and test-sequence generator.
+//!
+//! A system's contract is either a file, loaded as a [`Contract`], or Rust closures in a [`Spec`].
+//! Both are a [`Model`], and everything else works on any model:
+//!
+//! | To | Use |
+//! |---|---|
+//! | Check properties in every reachable state | [`check::check`] |
+//! | Get the graph, as DOT, JSON or for petgraph | [`graph::StateGraph`] |
+//! | Write suites, and measure what they cover | [`generate`], [`coverage`] |
+//! | Judge calls and recorded traces | [`Profile`], [`oracle`] |
+//! | Test a real system | [`run`] |
+//! | Start from a saved state, or run the model in memory | [`fixture`], [`simulate`] |
+//!
+//! ```
+//! use statewalk::{Contract, Verdict, check::check, explore::Options};
+//!
+//! let bank = Contract::load("models/bank.contract", &[])?;
+//! let checked = check(&bank, &Options::default());
+//! assert_eq!((checked.verdict(), checked.states), (Verdict::Holds, 144));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 pub mod check;
-pub mod fixture;
-
 #[cfg(feature = "cli")]
 pub mod cli;
-
 pub mod coverage;
-
 pub mod explore;
-
+pub mod fixture;
 pub mod generate;
-
 pub mod graph;
-
 pub mod lang;
-
 pub mod limits;
-
 pub mod model;
-
 pub mod oracle;
-
 pub mod pattern;
-
 #[cfg(feature = "cli")]
 mod report;
-
 pub mod run;
-
 pub mod simulate;
-
 pub mod spec;
-
 #[cfg(feature = "http")]
 pub mod target;
-
 pub mod trace;
-
 pub mod value;
 
 pub use lang::Contract;
@@ -61,17 +65,11 @@ pub mod prelude {
     };
 }
 
+/// Runs the Rust examples in the manual.
 #[cfg(doctest)]
-#[doc = include_str!("../docs/traces.md")]
-struct TracesPage;
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/suites.md")]
-struct SuitesPage;
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/testing.md")]
-struct TestingPage;
-#[doc = include_str!("../docs/rust.md")]
 #[doc = include_str!("../docs/fixtures.md")]
-struct ContractsInRustAndFixtures;
+#[doc = include_str!("../docs/rust.md")]
+#[doc = include_str!("../docs/suites.md")]
+#[doc = include_str!("../docs/testing.md")]
+#[doc = include_str!("../docs/traces.md")]
+struct Manual;

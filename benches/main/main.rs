@@ -7,6 +7,7 @@ mod bank;
 mod explore;
 mod fixture;
 mod generate;
+mod liveness;
 mod oracle;
 mod runner;
 mod spec;
@@ -29,6 +30,7 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("generate", generate::speed),
     ("rust", spec::against_stateright),
     ("fixtures", fixture::large_fixtures),
+    ("liveness", liveness::against_building),
 ];
 
 fn main() {

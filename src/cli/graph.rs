@@ -9,7 +9,7 @@ use super::{CliError, Context};
 use crate::check::check_graph;
 use crate::coverage::{Coverage, Reach};
 use crate::graph::{Lens, Picture, PictureError, StateGraph, StateId, Topology};
-use crate::limits::{Limits, Verdict};
+use crate::limits::Verdict;
 use crate::model::{Expression, Model};
 use crate::report::{self, style::counted};
 use crate::value::Json;
@@ -85,10 +85,8 @@ pub(super) fn run<M: Model>(
     if let Format::Svg = format {
         lens.most_nodes = Picture::MOST_SVG_NODES;
     }
-    // A search that a limit stopped is still drawn.
-    let limits = if graph.stop().is_some() { &Limits::default() } else { &context.limits };
 
-    let picture = || Picture::new(model, &graph, &lens, limits);
+    let picture = || Picture::new(model, &graph, &lens, &context.limits);
     let written = match format {
         Format::Dot if is_whole => Ok(context.write_file(&path, |out| graph.write_dot(model, out))),
         Format::Json if is_whole => {

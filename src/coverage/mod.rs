@@ -187,7 +187,7 @@ impl<'g> Coverage<'g> {
 
     /// The call that a step makes, in a contract that [is plain](Atlas::is_plain).
     pub(crate) fn read_plain(&mut self, step: &Step) -> Result<CallId, Uncredited> {
-        let turn = Reader::default().turn(&mut self.atlas, step);
+        let turn = Reader::new(&self.atlas).turn(&mut self.atlas, step);
         turn.map(|turn| turn.call).map_err(|(kind, message)| Uncredited { kind, message })
     }
 

@@ -50,7 +50,7 @@ impl Reader {
     pub fn new(atlas: &Atlas) -> Reader {
         let label = |&token| (atlas.signature.token_to_json(token).to_key(), Some(token));
         let bound = atlas.given.iter().map(|token| token.rank).max().unwrap_or(0);
-        Reader { names: atlas.given.iter().map(label).collect(), bound }
+        Reader { names: atlas.given.iter().map(label).collect(), values: HashMap::default(), bound }
     }
 
     /// The turns of a step or group that is made in `belief`.

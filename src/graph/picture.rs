@@ -158,7 +158,7 @@ impl<'g> Picture<'g> {
             format!("{}, by {source}", signature.name)
         });
         let mut picture = Picture { signature, graph, title, nodes: Vec::new(), links: Vec::new() };
-        let Neighbourhood { kept, inner } = Neighbourhood::of(graph, lens.around.as_ref());
+        let Neighbourhood { kept, inner } = Neighbourhood::of(graph, lens.around.as_ref(), limits)?;
         let node_of = picture.add_nodes(model, graph, lens, &kept, limits)?;
         for state in lens.around.iter().flat_map(|(centre, _)| centre) {
             picture.nodes[node_of[state.index()] as usize].is_focus = true;
@@ -219,9 +219,7 @@ impl<'g> Picture<'g> {
         let states: Vec<_> = kept.ones().map(|index| StateId(index as u32)).collect();
         let (mut node_of, mut by_value) = (vec![0; graph.state_count()], HashMap::default());
         for block in states.chunks(BLOCK) {
-            if let Some(stop) = limits.exceeded() {
-                return Err(PictureError::Stopped(stop));
-            }
+            proceed(limits)?;
             for (&id, value) in block.iter().zip(block.par_iter().map(look).collect::<Vec<_>>()) {
                 let index = *by_value.entry(value?).or_insert_with_key(|value| {
                     let (value, is_initial) = (value.clone(), id.index() < graph.initial().len());
@@ -248,6 +246,10 @@ impl<'g> Picture<'g> {
     }
 }
 
+fn proceed(limits: &Limits) -> Result<(), PictureError> {
+    limits.exceeded().map_or(Ok(()), |stop| Err(PictureError::Stopped(stop)))
+}
+
 struct Neighbourhood {
     kept: FixedBitSet,
     /// The states that are not on the rim. Links between two on the rim would only be clutter.
@@ -255,7 +257,11 @@ struct Neighbourhood {
 }
 
 impl Neighbourhood {
-    fn of(graph: &Topology, around: Option<&(Vec<StateId>, u32)>) -> Neighbourhood {
+    fn of(
+        graph: &Topology,
+        around: Option<&(Vec<StateId>, u32)>,
+        limits: &Limits,
+    ) -> Result<Neighbourhood, PictureError> {
         let mut kept = FixedBitSet::with_capacity(graph.state_count());
         match around {
             Some((centre, _)) => kept.extend(centre.iter().map(|id| id.index())),
@@ -263,6 +269,7 @@ impl Neighbourhood {
         }
         let mut inner = kept.clone();
         for _ in 0..around.map_or(0, |(_, radius)| *radius) {
+            proceed(limits)?;
             inner.clone_from(&kept);
             for from in graph.states() {
                 for edge in graph.edges(from) {
@@ -275,6 +282,6 @@ impl Neighbourhood {
                 break;
             }
         }
-        Neighbourhood { kept, inner }
+        Ok(Neighbourhood { kept, inner })
     }
 }

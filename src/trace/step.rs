@@ -42,11 +42,17 @@ impl Step {
         format!("{}({})", self.operation.escape_debug(), arguments.collect::<Vec<_>>().join(", "))
     }
 
-    /// The call and its reply, as people read them. An HTTP response's headers would crowd out
-    /// the rest, so they are left out.
+    /// The call and its reply, as people read them.
     pub fn with_reply(&self) -> String {
-        let reply = match (&self.reply, self.drop) {
-            (None, _) => return self.readable(),
+        let reply = self.reply.as_ref().map(|_| format!(" -> {}", self.readable_reply()));
+        self.readable() + &reply.unwrap_or_default()
+    }
+
+    /// The reply as people read it. An HTTP response's headers would crowd out the rest, so they
+    /// are left out.
+    pub fn readable_reply(&self) -> String {
+        match (&self.reply, self.drop) {
+            (None, _) => "no reply".into(),
             (Some(Reply::Response(Json::Object(fields))), _) if fields.get("status").is_some() => {
                 let rest = fields.iter().filter(|(name, _)| name != "headers");
                 Json::Object(rest.cloned().collect()).brief()
@@ -55,8 +61,7 @@ impl Step {
             (Some(Reply::Lost), Some(Dropped::Request)) => "request dropped".into(),
             (Some(Reply::Lost), Some(Dropped::Response)) => "response dropped".into(),
             (Some(Reply::Lost), None) => "lost".into(),
-        };
-        format!("{} -> {reply}", self.readable())
+        }
     }
 
     /// Reads a step. Fields that it does not know are left to their owners.

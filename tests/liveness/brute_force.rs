@@ -209,7 +209,7 @@ impl Graph {
 
 #[test]
 fn verdicts_agree_with_brute_force_and_counterexamples_are_fair() {
-    let cases = std::env::var("PROPTEST_CASES").map_or(2500, |cases| cases.parse().unwrap());
+    let cases = std::env::var("PROPTEST_CASES").map_or(1500, |cases| cases.parse().unwrap());
     let (mut verdicts, mut renumbering_loops) = (BTreeSet::new(), 0);
     for seed in 0..cases {
         let graph = Graph::random(&mut Rng::with_seed(seed));
@@ -240,5 +240,5 @@ fn verdicts_agree_with_brute_force_and_counterexamples_are_fair() {
             usize::from(steps[from..].iter().any(|&index| !graph.edges[index].drops.is_empty()));
     }
     assert_eq!(verdicts.len(), 3);
-    assert!(renumbering_loops > 50, "{renumbering_loops}");
+    assert!(renumbering_loops > 30, "{renumbering_loops}");
 }

@@ -30,10 +30,10 @@ pub(crate) fn of_explore<M: Model>(
     most_bytes: u64,
     limits: &Limits,
 ) -> String {
-    let headline = format!(
-        "{} Coverage is that of the generated suite: {}.",
-        crate::report::check::conclusion(report),
-        size(coverage)
+    let mut headline = crate::report::check::conclusion(report);
+    headline.extend(
+        (coverage.calls > 0)
+            .then(|| format!(" Coverage is that of the generated suite: {}.", size(coverage))),
     );
     let mut page =
         Page::new(model, "explore", report.verdict(), &headline, limits).within(most_bytes / 4);
@@ -139,10 +139,13 @@ pub(crate) fn of_test<M: Model>(
             Cause::Rejected(rejection) => Some(Err(rejection.clone())),
             _ => None,
         };
-        let walk = page.add_trace(&failure.heading(), &failure.trace, judgement.as_ref());
+        // The way to a fixture does not begin in the model's initial state, which is that fixture.
+        let trace = Some(&failure.trace).filter(|_| !failure.is_in_setup);
+        let walk =
+            trace.and_then(|trace| page.add_trace(&failure.scenario, trace, judgement.as_ref()));
         page.add_finding(
             Verdict::Violated,
-            &failure.heading(),
+            &failure.scenario,
             &crate::report::test::details(failure, saved),
             walk,
         );
@@ -153,7 +156,9 @@ pub(crate) fn of_test<M: Model>(
     report.notes.iter().for_each(|note| page.add_remark("note", note));
     page.add_gaps(&report.coverage);
     // Timelines that pass would only distract from those that fail.
-    page.add_scenarios(if report.failures.is_empty() { traces } else { &[] }, scenarios);
+    if report.failures.is_empty() {
+        page.add_scenarios(traces, scenarios);
+    }
     page.render()
 }
 

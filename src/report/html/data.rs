@@ -175,34 +175,14 @@ impl<'a, M: Model> Gatherer<'a, M> {
         serde_json::to_string(&self.data).expect("plain data").replace('<', "\\u003c")
     }
 
-    /// A row for each variable, or for each entry of one that is a map or record.
     fn unplaced(&mut self, value: &Json) -> State {
         let mut rows = Vec::new();
         for variable in &self.model.signature().variables {
-            let Some(value) = value.get(&variable.name) else { continue };
-            let name = &variable.name;
-            match value {
-                Json::Object(fields) if !fields.is_empty() && value.token_label().is_none() => {
-                    rows.extend(
-                        fields
-                            .iter()
-                            .map(|(key, value)| (format!("{name}.{}", super::clipped(key)), value)),
-                    );
-                }
-                Json::Array(items)
-                    if items.iter().any(
-                        |item| matches!(item, Json::Object(_) if item.token_label().is_none()),
-                    ) =>
-                {
-                    rows.extend(
-                        items
-                            .iter()
-                            .enumerate()
-                            .map(|(index, item)| (format!("{name}[{index}]"), item)),
-                    );
-                }
-                _ => rows.push((name.to_string(), value)),
-            }
+            // A set's elements have no places of their own, so a change would seem to move them all.
+            let is_set = variable.type_name.starts_with("set<");
+            value
+                .get(&variable.name)
+                .inspect(|value| split(variable.name.to_string(), value, !is_set, &mut rows));
         }
         let more = rows
             .len()
@@ -230,5 +210,22 @@ impl<'a, M: Model> Gatherer<'a, M> {
             self.data.labels.push(Label { call, outcome: label.outcome.to_string(), action });
             self.data.labels.len() - 1
         })
+    }
+}
+
+/// A row for each field of `value`, however deep, and if it `is_list`, for each element.
+fn split<'v>(path: String, value: &'v Json, is_list: bool, rows: &mut Vec<(String, &'v Json)>) {
+    match value {
+        Json::Object(fields) if !fields.is_empty() && value.token_label().is_none() => {
+            fields.iter().for_each(|(key, value)| {
+                split(super::clipped(&format!("{path}.{key}")), value, false, rows)
+            });
+        }
+        Json::Array(items) if is_list && !items.is_empty() => {
+            rows.extend(
+                items.iter().enumerate().map(|(index, item)| (format!("{path}[{index}]"), item)),
+            );
+        }
+        _ => rows.push((path, value)),
     }
 }

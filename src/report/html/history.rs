@@ -56,7 +56,7 @@ impl<M: Model> Page<'_, M> {
         if order.iter().any(|placed| placed.state.is_none()) || again.is_none() {
             return None;
         }
-        let line = |step: &Step| (step.readable(), response(step));
+        let line = |step: &Step| (step.readable(), step.readable_reply());
         let placed = order.iter().map(|placed| {
             let (call, outcome) = placed
                 .step
@@ -65,19 +65,21 @@ impl<M: Model> Page<'_, M> {
         });
         let blamed = rejection.and_then(|rejection| rejection.step.as_ref());
         let blamed =
-            blamed.map(|(_, step)| (step.readable(), format!("✗ {}", response(step)), None));
-        let initial = self.states.model.state_to_json(self.states.model.initial().ok()?.first()?);
+            blamed.map(|(_, step)| (step.readable(), format!("✗ {}", step.readable_reply()), None));
+        let starts = self.states.model.initial().ok()?;
+        let initial = self.states.model.state_to_json(starts.first()?);
         let note = rejection.map(|rejection| {
-            format!(
-                "{}\n{}",
-                rejection.summary(),
-                reasons(rejection, rejection.step.as_ref().map(|it| it.0))
-            )
+            match reasons(rejection, rejection.step.as_ref().map(|it| it.0)) {
+                why if why.is_empty() || rejection.cause != Cause::Mismatch => rejection.summary(),
+                why => format!("The last call does not fit: {why}"),
+            }
         });
+        let doubt = (starts.len() > 1)
+            .then(|| "It may have begun in another initial state than this.".into());
         self.add_walk(
             "Traces",
             title,
-            plain(&note.unwrap_or_default()),
+            plain(&note.into_iter().chain(doubt).collect::<Vec<_>>().join("\n")),
             &initial,
             placed.chain(blamed).collect(),
             None,
@@ -99,8 +101,14 @@ impl<M: Model> Page<'_, M> {
         shown.sort_by_key(|&index| spans[index].start);
         let blamed =
             rejection.and_then(|rejection| rejection.step.as_ref()).map(|(index, _)| *index);
-        let centre = shown.iter().position(|&index| Some(index) == blamed).unwrap_or(0);
-        let end = shown.len().min(MOST_STEPS.max(centre + MOST_STEPS / 4));
+        // What began after the break has no bearing on it.
+        let matters =
+            |&index: &usize| blamed.is_none_or(|blamed| spans[index].start < spans[blamed].end);
+        let end = shown.partition_point(matters).min(if blamed.is_some() {
+            usize::MAX
+        } else {
+            MOST_STEPS
+        });
         let window = &shown[end.saturating_sub(MOST_STEPS)..end];
 
         let calls_in_order = order.iter().filter_map(|placed| Some((placed.step?, placed)));
@@ -119,7 +127,7 @@ impl<M: Model> Page<'_, M> {
                 .unwrap_or(lanes.len());
             lanes.extend((lane == lanes.len()).then_some((client, end)));
             lanes[lane].1 = end;
-            let (call, response) = (clipped(&step.readable()), response(step));
+            let (call, response) = (clipped(&step.readable()), step.readable_reply());
             let place = places.get(&index);
             let why = rejection
                 .filter(|_| place.is_none())
@@ -139,9 +147,9 @@ impl<M: Model> Page<'_, M> {
             call.lane = ranked.iter().position(|&lane| lane == call.lane).unwrap_or(0)
         });
         let name = |&lane: &usize| {
-            lanes[lane]
-                .0
-                .map_or(String::new(), |client| clipped(&format!("client {}", client.to_key())))
+            lanes[lane].0.map_or("any client".into(), |client| {
+                clipped(&format!("client {}", client.to_key()))
+            })
         };
 
         let mut note = match rejection {
@@ -152,7 +160,10 @@ impl<M: Model> Page<'_, M> {
             key.map(|key| format!(" Only the calls for the key {} are shown.", key.brief())),
         );
         let hidden = (shown.len() - window.len()) as u64;
-        note.extend((hidden > 0).then(|| format!(" Left out: {}.", counted(hidden, "call"))));
+        note.extend(
+            (hidden > 0)
+                .then(|| format!(" Left out: {} before or after these.", counted(hidden, "call"))),
+        );
         let lanes = ranked.iter().map(name).collect();
         self.states.data.timelines.push(Timeline { title: clipped(title), note, lanes, calls });
     }
@@ -163,14 +174,6 @@ impl<M: Model> Page<'_, M> {
         model.partition(
             &model.read_request(operation, &step.request, &mut |_, token| token.clone()).ok()?,
         )
-    }
-}
-
-fn response(step: &Step) -> String {
-    match &step.reply {
-        Some(Reply::Response(response)) => response.brief(),
-        Some(Reply::Lost) => "lost".into(),
-        None => "no reply".into(),
     }
 }
 

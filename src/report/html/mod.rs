@@ -72,7 +72,7 @@ impl<'a, M: Model> Page<'a, M> {
     /// Shows the graph and what is covered of it. This comes before anything that has states.
     fn add_graph(&mut self, graph: &'a StateGraph<'a, M::State>, coverage: &'a Summary) {
         self.states.graph = Some(graph);
-        self.states.coverage = Some(coverage);
+        self.states.coverage = self.has_calls().then_some(coverage);
         self.states.data.total = graph.state_count();
         for id in graph.states().take(MOST_STATES) {
             if self.states.bytes < self.room / 5 * 2 {
@@ -86,8 +86,16 @@ impl<'a, M: Model> Page<'a, M> {
             Extent::Bounded => size + "; steps past a bound were cut",
             Extent::Stopped => size + "; more were not explored",
         };
+        self.sheet.tiles.push(Tile {
+            name: "Extent",
+            figure: graph.extent().to_string(),
+            meter: None,
+            detail,
+        });
+        if !self.has_calls() {
+            return;
+        }
         self.sheet.tiles.extend([
-            Tile { name: "Extent", figure: graph.extent().to_string(), meter: None, detail },
             Tile::of_share("States covered", coverage.states),
             Tile::of_share("Transitions covered", coverage.transitions),
             Tile::of_share("Outcomes covered", coverage.outcomes),
@@ -99,6 +107,11 @@ impl<'a, M: Model> Page<'a, M> {
                 .map(|score| Tile::of_share("Planted faults caught", score.all.into())),
         );
         self.sheet.matrix = Matrix::of(coverage);
+    }
+
+    /// A model with only actions has nothing for a test to call, so coverage means nothing.
+    fn has_calls(&self) -> bool {
+        self.states.model.signature().operations.iter().any(|operation| !operation.is_action)
     }
 
     fn add_tile(&mut self, name: &'static str, figure: u64) {
@@ -163,9 +176,7 @@ impl<'a, M: Model> Page<'a, M> {
                         "The marked steps repeat for ever"
                     };
                     format!(
-                        "After {}, {}. {rest}.",
-                        counted(lasso.owed_from as u64, "step"),
-                        super::liveness::OWED
+                        "After {}, the left side holds, and from then on the right side never does. {rest}.", counted(lasso.owed_from as u64, "step")
                     )
                 }
                 _ => plain(&detail),
@@ -177,6 +188,9 @@ impl<'a, M: Model> Page<'a, M> {
 
     /// Lists the nearest gaps of each kind.
     fn add_gaps(&mut self, summary: &Summary) {
+        if !self.has_calls() {
+            return;
+        }
         let kinds = summary.gaps.chunk_by(|a, b| a.kind == b.kind);
         kinds.flat_map(|gaps| gaps.iter().take(GAPS_OF_A_KIND)).for_each(|gap| self.add_gap(gap));
         let more = (summary.gaps.len() - self.sheet.gaps.len()) as u64 + summary.gaps_left_out;
@@ -250,11 +264,7 @@ impl<'a, M: Model> Page<'a, M> {
             self.add_walk("Scenarios", &title, note, initial, steps.collect(), None);
         }
         if let more @ 1.. = total.saturating_sub(scenarios.len() as u64) {
-            self.leave_out(format!(
-                "The steps of {} of the {}.",
-                count(more),
-                counted(total, "scenario")
-            ));
+            self.leave_out(format!("The steps of {}.", counted(more, "scenario")));
         }
     }
 

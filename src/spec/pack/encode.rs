@@ -17,7 +17,8 @@ pub(super) fn is_standard<T>() -> bool {
         alloc::string::String alloc::vec::Vec alloc::collections::vec_deque::VecDeque \
         alloc::collections::btree::map::BTreeMap alloc::collections::btree::set::BTreeSet \
         core::option::Option";
-    let mut names = type_name::<T>().split(['<', '>', '(', ')', ',', ' ']).filter(|it| !it.is_empty());
+    let mut names =
+        type_name::<T>().split(['<', '>', '(', ')', ',', ' ']).filter(|it| !it.is_empty());
     names.all(|name| PLAIN.split(' ').any(|plain| plain == name))
 }
 

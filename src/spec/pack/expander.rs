@@ -134,7 +134,9 @@ impl<'a, S: Data> SpecExpander<'a, S> {
         if !self.packing.pack_with(&mut self.encoder, &state, row) {
             out.rows.truncate(start);
             out.misfit = true;
-        } else if let Some(hash) = hash && self.packing.columns.flags(row) & IS_WHOLE == 0 {
+        } else if let Some(hash) = hash
+            && self.packing.columns.flags(row) & IS_WHOLE == 0
+        {
             self.recent.insert(hash, state, row);
         }
     }

@@ -49,7 +49,15 @@ impl<'s, S: Data> SpecPacking<'s, S> {
     pub fn new(spec: &'s Spec<S>) -> Self {
         let (columns, strings, whole, expanded) = Default::default();
         let invariants = spec.signature().invariants().map(|(index, _)| index).collect();
-        SpecPacking { spec, invariants, is_standard: encode::is_standard::<S>(), columns, strings, whole, expanded }
+        SpecPacking {
+            spec,
+            invariants,
+            is_standard: encode::is_standard::<S>(),
+            columns,
+            strings,
+            whole,
+            expanded,
+        }
     }
 
     /// The flags that say how `state` stands to the bounds.
@@ -78,7 +86,8 @@ impl<'s, S: Data> SpecPacking<'s, S> {
         let (items, strings) = encoder.encode(flags, state);
         let reads_back =
             || decode::decode::<S>(&items[1..], strings).is_some_and(|it| it == *state);
-        if items.len() <= MOST_ITEMS && (self.is_standard || panics::catch(reads_back) == Ok(true)) {
+        if items.len() <= MOST_ITEMS && (self.is_standard || panics::catch(reads_back) == Ok(true))
+        {
             return self.columns.pack(items, row);
         }
         self.columns.pack(&[flags | IS_WHOLE, self.whole.intern(state).into()], row)

@@ -7,6 +7,7 @@ class Camera {
   x = 0;
   y = 0;
   scale = 1;
+  bounds = { x: 0, y: 0, width: 0, height: 0 };
 
   /**
    * @param {HTMLElement} frame
@@ -61,7 +62,7 @@ class Camera {
   }
 
   fit() {
-    const { x, y, width, height } = /** @type {SVGGElement} */ (this.drawing).getBBox();
+    const { x, y, width, height } = this.bounds;
     this.scale = Math.min(1.15, this.frame.clientWidth / (width + 40), this.frame.clientHeight / (height + 40));
     this.centre(x + width / 2, y + height / 2);
   }
@@ -75,11 +76,16 @@ class Camera {
     this.pan(-x * this.scale, -y * this.scale);
   }
 
-  /** @param {Box} shown */
+  /**
+   * Brings a box into view, near enough to read.
+   * @param {Box} shown
+   */
   reveal({ x, y, width }) {
+    const wasFar = this.scale < 0.6;
+    if (wasFar) this.scale = 0.8;
     const [left, top] = [x * this.scale + this.x, y * this.scale + this.y];
     const isInside = left > 0 && left + width * this.scale < this.frame.clientWidth;
-    if (!isInside || top < 0 || top > this.frame.clientHeight) this.centre(x + width / 2, y);
+    if (wasFar || !isInside || top < 0 || top > this.frame.clientHeight) this.centre(x + width / 2, y);
   }
 }
 
@@ -111,7 +117,8 @@ class Browser {
       if (event.key === "Enter") byId("results").querySelector("button")?.click();
       if (event.key === "Escape") this.search("");
     });
-    this.select(0);
+    // The stepper selects the first state, if there is one.
+    if (data.walks.length === 0) this.select(0);
   }
 
   /**
@@ -136,13 +143,13 @@ class Browser {
     byId("nearby").setAttribute("aria-pressed", `${scene !== whole}`);
     byId("canvas").classList.toggle("dense", scene.arrows.length > 80);
     const left = scene.leftOut > 0 ? ` ${grouped(scene.leftOut)} more are not drawn.` : "";
-    const caption = scene === whole ? "States by depth, from left to right." : "Neighbours show only what differs.";
-    byId("caption").textContent = caption + left;
-    if (scene !== this.scene) this.draw(scene);
+    byId("caption").textContent = scene.caption + left;
+    const isNew = scene !== this.scene;
+    if (isNew) this.draw(scene);
     for (const [item, shape] of this.shapes) {
       if ("state" in item) {
         shape.classList.toggle("selected", item.state === this.selected);
-        if (item.state === this.selected) this.camera.reveal(item);
+        if (item.state === this.selected && !isNew) this.camera.reveal(item);
       } else {
         const isTaken = item.from.state === before && item.to.state === this.selected;
         shape.classList.toggle("taken", isTaken);
@@ -180,6 +187,7 @@ class Browser {
       this.shapes.set(each, shape);
     }
     byId("drawing").replaceChildren(...this.shapes.values());
+    this.camera.bounds = /** @type {SVGGElement} */ (this.camera.drawing).getBBox();
     this.camera.fit();
   }
 

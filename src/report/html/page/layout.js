@@ -10,12 +10,13 @@
  * @property {number} height
  *
  * @typedef {{ from: Box, to: Box, steps: State["steps"], isLabelled: boolean }} Arrow
- * @typedef {{ boxes: Box[], arrows: Arrow[], leftOut: number }} Scene
+ * @typedef {{ boxes: Box[], arrows: Arrow[], caption: string, leftOut: number }} Scene
  */
 
 const LETTER = 7.25;
 const LINE = 15;
 const OVERVIEW_STATES = 400;
+const OVERVIEW_LINES = 4;
 const NEIGHBOURS = 24;
 const LABEL_LETTERS = 44;
 
@@ -27,7 +28,7 @@ const LABEL_LETTERS = 44;
  */
 function box(state, lines, most) {
   const shown = lines.length > most ? [...lines.slice(0, most - 1), `… ${lines.length - most + 1} more`] : lines;
-  const cut = shown.map((line) => shorten(line, 36));
+  const cut = shown.map((line) => shorten(line, 40));
   const width = Math.max(4, ...cut.map((line) => line.length)) * LETTER + 20;
   return { state, lines: cut, x: 0, y: 0, width, height: Math.max(1, cut.length) * LINE + 12 };
 }
@@ -80,7 +81,9 @@ function stepsByTarget(state) {
  */
 function overview() {
   const first = data.states.filter((state, index) => index < OVERVIEW_STATES && state.id === index);
-  const boxes = first.map((_, index) => box(index, boxLines(index), 4));
+  // Wide states would all begin alike, so they say how they differ from the first.
+  const isWide = first.some((state) => state.rows.length > OVERVIEW_LINES);
+  const boxes = first.map((_, index) => box(index, boxLines(index, isWide && index > 0 ? 0 : undefined), OVERVIEW_LINES));
   const arrows = boxes.flatMap((from) => {
     const targets = [...stepsByTarget(from.state)].filter(([to]) => to < boxes.length);
     return targets.map(([to, steps]) => ({ from, to: boxes[to], steps, isLabelled: false }));
@@ -100,7 +103,8 @@ function overview() {
     stack([column.sort((a, b) => a.y - b.y)], 0);
   }
   stack(columns, 90);
-  return { boxes, arrows, leftOut: data.total - boxes.length };
+  const caption = isWide ? "States by depth, each with how it differs from the first." : "States by depth.";
+  return { boxes, arrows, caption, leftOut: data.total - boxes.length };
 }
 
 /**
@@ -109,7 +113,7 @@ function overview() {
  * @returns {Scene}
  */
 function neighbourhood(state) {
-  const centre = box(state, boxLines(state), 14);
+  const centre = box(state, boxLines(state), 24);
   const sources = data.states.flatMap((other, index) => {
     const steps = index === state ? [] : other.steps.filter(([to]) => to === state);
     return steps.length > 0 ? [{ index, steps }] : [];
@@ -125,7 +129,7 @@ function neighbourhood(state) {
   const room = Math.max(0, ...arrows.map((arrow) => (arrow.isLabelled ? arrowLabel(arrow).length : 0)));
   for (const each of right) each.x += room * 6.1;
   const leftOut = sources.length + targets.length - into.length - outOf.length;
-  return { boxes: [...left, centre, ...right], arrows, leftOut };
+  return { boxes: [...left, centre, ...right], arrows, caption: "Neighbours show only what differs.", leftOut };
 }
 
 /** @param {Arrow} arrow */

@@ -1,6 +1,6 @@
 // A concurrent history: a lane to a client, and a line through the order that was found.
 
-const LANE = 62;
+const LANE = 56;
 
 /**
  * The x of each instant. Only the order of instants means anything, so each bar gets the room
@@ -47,7 +47,7 @@ function drawTimeline({ title, note, lanes, calls }) {
     };
     const mark = html("b", "", call.why ? "✗" : `${call.order ?? "?"}`);
     const bar = button(`bar ${kind}${call.lost ? " lost" : ""}`, pick, mark, html("code", "", call.call), html("code", "muted", call.response));
-    Object.assign(bar.style, { left: `${x(call.start)}px`, width: `${x(call.end) - x(call.start)}px`, top: `${call.lane * LANE + 10}px` });
+    Object.assign(bar.style, { left: `${x(call.start)}px`, width: `${x(call.end) - x(call.start)}px`, top: `${call.lane * LANE + 7}px` });
     return bar;
   });
 
@@ -55,16 +55,17 @@ function drawTimeline({ title, note, lanes, calls }) {
   const points = ordered.map((call) => {
     // A lost call can take effect at any later time.
     reached = Math.min(call.lost ? Infinity : x(call.end) - 2, Math.max(reached + 10, x(call.start) + 16));
-    return [reached, call.lane * LANE + 10];
+    return [reached, call.lane * LANE + 7];
   });
   const [width, height] = [Math.max(0, ...calls.map((call) => x(call.end))) + 16, lanes.length * LANE];
   const dots = points.map(([cx, cy]) => svg("circle", { cx, cy, r: 3.5 }));
-  const line = svg("svg", { width, height, "aria-hidden": "true" }, svg("polyline", { points: points.join(" ") }), ...dots);
-  const track = html("div", "track", line, ...bars);
+  const layer = { width, height, "aria-hidden": "true" };
+  const line = svg("svg", layer, svg("polyline", { points: points.join(" ") }));
+  const track = html("div", "track", line, ...bars, svg("svg", { ...layer, class: "dots" }, ...dots));
   const names = html("div", "lanes", ...lanes.map((lane) => html("div", "", shorten(lane, 20))));
   byId("timelines").append(html("article", "card timeline", html("h3", "", title), html("p", "muted", note), html("div", "chart", names, track), detail));
 
   const first = bars[Math.max(0, calls.findIndex((call) => call.why))];
   first?.click();
-  track.scrollLeft = (first?.offsetLeft ?? 0) - track.clientWidth / 2;
+  track.scrollLeft = (first?.offsetLeft ?? 0) - track.clientWidth * 0.6;
 }

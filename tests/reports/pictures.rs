@@ -1,0 +1,118 @@
+//! `graph` as SVG, and through a view, a neighbourhood or coverage.
+
+use serde_json::{Value, json};
+use snapbox::{Data, assert_data_eq};
+
+use crate::{Folder, project};
+
+const OPEN_AND_PAY: &str = r#"[{"operation": "CreateAccount", "request": {"accountId": "alice"}},
+    {"operation": "Deposit", "request": {"accountId": "alice", "amount": 10}}]"#;
+
+fn picture(folder: &Folder, flags: &str) -> Value {
+    folder.run(&format!("graph bank.contract -o picture.json {flags}")).success();
+    serde_json::from_str(&folder.read("picture.json")).unwrap()
+}
+
+fn each<'a>(picture: &'a Value, part: &str, field: &str) -> Vec<&'a Value> {
+    picture[part].as_array().unwrap().iter().map(|item| &item[field]).collect()
+}
+
+/// `SNAPSHOTS=overwrite cargo test` redraws it.
+#[test]
+fn the_picture_in_the_docs_is_current() {
+    let folder = Folder::new();
+    let small = r#"--set 'Accounts=["alice"]' --set 'Amounts=[10, 20]' --set Cap=20"#;
+    folder.run(&format!("graph bank.contract {small} -o bank.svg")).success();
+    assert_data_eq!(
+        folder.read("bank.svg"),
+        Data::read_from(&project("docs/images/bank.svg"), None).raw()
+    );
+}
+
+#[test]
+fn every_state_is_drawn_and_always_in_the_same_place() {
+    let folder = Folder::new();
+    for (model, states) in [("bank", 144), ("jobs", 25)] {
+        let draw = |threads| {
+            folder.run(&format!("graph {model}.contract -o it.svg --threads {threads}")).success();
+            folder.read("it.svg")
+        };
+        assert_eq!(draw(1).matches(r#"class="state""#).count(), states);
+        assert!(draw(1) == draw(3));
+    }
+}
+
+#[test]
+fn a_graph_too_large_to_draw_names_the_ways_to_draw_less() {
+    let folder = Folder::new();
+    let run = folder.run("graph filter.contract -o it.svg").code(2);
+    let message = String::from_utf8_lossy(&run.get_output().stderr);
+    assert!(
+        ["2,287 states", "--view", "--around", "--coverage"]
+            .iter()
+            .all(|part| message.contains(part)),
+        "{message}"
+    );
+    assert!(!folder.has("it.svg"));
+    folder.run("graph filter.contract -o it.svg --around 2000").success();
+}
+
+#[test]
+fn a_view_merges_states_and_loses_no_transition() {
+    let merged = picture(&Folder::new(), "--view 'accounts.len()'");
+    assert_eq!(each(&merged, "states", "value"), [0, 1, 2]);
+    assert_eq!(each(&merged, "states", "count"), [&json!(null), &json!(22), &json!(121)]);
+    let counts =
+        each(&merged, "transitions", "count").into_iter().map(|it| it.as_u64().unwrap_or(1));
+    assert_eq!(counts.sum::<u64>(), 2376);
+}
+
+#[test]
+fn a_neighbourhood_is_around_a_number_a_condition_or_a_scenario() {
+    let folder = Folder::new();
+    folder.write("pay.json", OPEN_AND_PAY);
+    let ids = |flags| {
+        each(&picture(&folder, flags), "states", "id").into_iter().cloned().collect::<Vec<_>>()
+    };
+    assert_eq!(ids("--around 5 --radius 0"), [5]);
+    // Its two successors, and each state with one account, from which a deletion leads to it.
+    assert_eq!(ids("--around 0").len(), 1 + 22);
+    assert_eq!(ids("--around 'accounts.is_empty()'"), ids("--around 0"));
+    assert_eq!(ids("--around pay.json --radius 0"), [0, 1, 4]);
+    for bad in [
+        "--around 144",
+        "--around 'accounts.len()'",
+        "--around gone.json",
+        "--view nonsense",
+        r#"--view 'accounts["bob"]'"#,
+    ] {
+        folder.run(&format!("graph bank.contract -o bad.svg {bad}")).code(2);
+    }
+}
+
+#[test]
+fn coverage_marks_just_what_was_covered() {
+    let folder = Folder::new();
+    folder.write("pay.json", OPEN_AND_PAY);
+    let marked = picture(&folder, "--coverage pay.json");
+    let covered = |part| each(&marked, part, "covered").into_iter().filter(|it| *it == 1).count();
+    assert_eq!((covered("states"), covered("transitions")), (3, 2));
+    folder.run("graph bank.contract -o it.dot --coverage pay.json").success();
+    graphviz_rust::parse(&folder.read("it.dot")).unwrap();
+    assert_eq!(folder.read("it.dot").matches(r##"fillcolor="#dcfce7""##).count(), 3);
+}
+
+#[test]
+fn an_odd_graph_is_still_drawn() {
+    let folder = Folder::new();
+    for (rest, code) in [
+        ("terminal { true }", 0),
+        ("init { choose x in 0..3; n = x }\nterminal { true }", 0),
+        ("init { n = 1 / n }", 1),
+        ("action Up() { n = (n + 1) % 400 }", 0),
+    ] {
+        folder.write("c.contract", &format!("contract C\nstate n: int = 0\n{rest}"));
+        folder.run("graph c.contract -o it.svg").code(code);
+        assert!(folder.read("it.svg").ends_with("</svg>\n"), "{rest}");
+    }
+}
