@@ -11,7 +11,8 @@ use crate::coverage::{Coverage, Reach};
 use crate::graph::{Lens, Picture, PictureError, StateGraph, StateId, Topology};
 use crate::limits::Verdict;
 use crate::model::{Expression, Model};
-use crate::report::{self, style::counted};
+use crate::report;
+use crate::report::style::{counted, word};
 use crate::value::Json;
 
 #[derive(clap::Args)]
@@ -71,7 +72,7 @@ pub(super) fn run<M: Model>(
         args.around.as_deref().map(|place| centre(model, &graph, place, context)).transpose()?;
     let covered =
         (!args.coverage.is_empty()).then(|| cover(model, &graph, &args.coverage, context));
-    let (summary, least) = covered
+    let (summary, traces) = covered
         .transpose()?
         .map(|(coverage, verdict)| (coverage.summary_with_gaps(0), verdict))
         .unzip();
@@ -109,10 +110,15 @@ pub(super) fn run<M: Model>(
         }
         Err(error) => return Err(refusal(&error, &graph)),
     };
-    let verdict = report.verdict().max(drawn).max(least.unwrap_or(Verdict::Holds));
+    let traces = traces.unwrap_or(Verdict::Holds);
+    let verdict = report.verdict().max(drawn).max(traces);
+    let caveat = match traces {
+        Verdict::Holds => String::new(),
+        _ => format!("A file in --coverage is {}, so it counts only in part.\n", word(traces)),
+    };
     let signature = model.signature();
     context.print(
-        || format!("{}\n{wrote}\n", report::check::text(signature, &report)),
+        || format!("{}\n{caveat}{wrote}\n", report::check::text(signature, &report)),
         || {
             let mut json = report::check::json(signature, &report);
             json.insert("verdict", crate::json!(verdict));
@@ -170,7 +176,6 @@ fn centre<M: Model>(
         };
         let ids = (0..graph.state_count() as u32).into_par_iter().map(StateId);
         let found: Vec<_> = ids.filter_map(meets).collect();
-
         found
             .into_iter()
             .collect::<Result<_, _>>()

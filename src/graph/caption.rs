@@ -71,6 +71,12 @@ fn shortened(mut lines: Vec<String>, most: usize) -> Vec<String> {
     lines
 }
 
+/// Pictures end up as XML, which has no way to write some characters, even escaped.
+pub(super) fn printable(character: char) -> char {
+    let is_barred = character.is_control() || matches!(character, '\u{fffe}' | '\u{ffff}');
+    if is_barred { char::REPLACEMENT_CHARACTER } else { character }
+}
+
 /// Whether an edge is drawn as the system's own doing.
 pub(super) fn are_actions(signature: &Signature, labels: &[&Label]) -> bool {
     labels.iter().all(|label| signature.operation(label.call.operation).is_action)

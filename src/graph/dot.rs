@@ -1,16 +1,39 @@
 //! The graph in Graphviz's DOT language, a statement to a line.
 
+use std::cmp::Ordering;
 use std::io::{self, Write};
+use std::sync::OnceLock;
 
 use dashmap::DashMap;
 use graphviz_rust::dot_structures::{Attribute, GraphAttributes, Id};
 use graphviz_rust::printer::{DotPrinter, PrinterContext};
 
-use super::caption::{are_actions, edge_lines, state_lines};
+use super::caption::{are_actions, edge_lines, printable, state_lines};
 use super::picture::{Colours, Picture};
 use super::stream::{push_number, write_each_state};
-use super::{Edge, LabelId, StateGraph, StateId};
+use super::{Edge, StateGraph, StateId, Topology};
 use crate::model::Model;
+
+/// Where an edge leads.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+enum Course {
+    #[default]
+    Loop,
+    Deeper,
+    /// To a state that is no deeper. Graphviz would rank by these too, depth first, and stretch
+    /// the picture into a ribbon.
+    Back,
+}
+
+impl Course {
+    fn of(graph: &Topology, from: StateId, to: StateId) -> Course {
+        match to.cmp(&from) {
+            Ordering::Equal => Course::Loop,
+            Ordering::Greater if graph.depth(to) > graph.depth(from) => Course::Deeper,
+            _ => Course::Back,
+        }
+    }
+}
 
 impl<S: Sync> StateGraph<'_, S> {
     /// Streams the graph as DOT. Parallel transitions are one edge, and so are a state's
@@ -30,12 +53,12 @@ impl<S: Sync> StateGraph<'_, S> {
         write_head(&signature.name, out)?;
         // graphviz-rust allocates a great deal, so each distinct list of attributes is printed once.
         let printed = DashMap::with_hasher(foldhash::fast::RandomState::default());
-        let single: Vec<_> = self.labels().iter().map(|_| std::sync::OnceLock::new()).collect();
+        let single: Vec<[OnceLock<_>; 2]> = vec![Default::default(); self.labels().len()];
         write_each_state(
             self,
             count,
             out,
-            |id, (edges, key): &mut (Vec<Edge>, Vec<LabelId>), line| {
+            |id, (edges, key): &mut (Vec<Edge>, (Course, Vec<u32>)), line| {
                 edges.clear();
                 edges.extend(self.edges(id).iter().filter(|edge| edge.to.index() < count));
                 let is_cut = !self.cuts(id).is_empty() || !self.is_expanded(id);
@@ -53,28 +76,27 @@ impl<S: Sync> StateGraph<'_, S> {
                 edges.sort_by_key(|edge| edge.to);
                 for group in edges.chunk_by(|a, b| a.to == b.to) {
                     let to = group[0].to;
+                    let course = Course::of(self, id, to);
                     let make = || {
                         let labels: Vec<_> =
                             group.iter().map(|edge| self.label(edge.label)).collect();
                         let lines = edge_lines(signature, &labels, to == id);
-                        edge_attributes(&lines, None, to == id, are_actions(signature, &labels))
+                        edge_attributes(&lines, None, course, are_actions(signature, &labels))
                     };
                     if group.len() == 1 && to != id {
-                        push_statement(
-                            line,
-                            id,
-                            Some(to),
-                            single[group[0].label.index()].get_or_init(make),
-                        );
+                        let style =
+                            &single[group[0].label.index()][usize::from(course == Course::Back)];
+                        push_statement(line, id, Some(to), style.get_or_init(make));
                         continue;
                     }
-                    // A self-loop names only operations, so its key is theirs, which no label's can equal.
-                    key.clear();
-                    key.extend(group.iter().map(|edge| match to == id {
-                        true => LabelId(!self.label(edge.label).call.operation.0),
-                        false => edge.label,
+                    key.0 = course;
+                    key.1.clear();
+                    // A self-loop names only operations.
+                    key.1.extend(group.iter().map(|edge| match course {
+                        Course::Loop => self.label(edge.label).call.operation.0,
+                        _ => edge.label.0,
                     }));
-                    key.dedup();
+                    key.1.dedup();
                     if !printed.contains_key(key) {
                         printed.insert(key.clone(), make());
                     }
@@ -103,18 +125,10 @@ impl Picture<'_> {
             push_statement(&mut text, node.id, None, &style);
         }
         for link in &self.links {
-            let style = edge_attributes(
-                &link.lines,
-                link.share.colours(),
-                link.from == link.to,
-                link.is_action,
-            );
-            push_statement(
-                &mut text,
-                self.nodes[link.from].id,
-                Some(self.nodes[link.to].id),
-                &style,
-            );
+            let (from, to) = (self.nodes[link.from].id, self.nodes[link.to].id);
+            let course = Course::of(self.graph, from, to);
+            let style = edge_attributes(&link.lines, link.share.colours(), course, link.is_action);
+            push_statement(&mut text, from, Some(to), &style);
         }
         out.write_all(&text)?;
         writeln!(out, "}}")
@@ -169,9 +183,10 @@ fn node_attributes(
 fn edge_attributes(
     lines: &[String],
     colours: Option<Colours>,
-    is_loop: bool,
+    course: Course,
     is_action: bool,
 ) -> String {
+    let is_loop = course == Course::Loop;
     let mut style = match colours {
         Some(Colours { line, .. }) => vec![("color", line), ("fontcolor", line)],
         None if is_loop => vec![("color", "#cbd5e1"), ("fontcolor", "#94a3b8")],
@@ -180,6 +195,7 @@ fn edge_attributes(
     style.extend(
         is_loop.then_some(("arrowsize", "0.6")).or(is_action.then_some(("style", "dashed"))),
     );
+    style.extend((course == Course::Back).then_some(("constraint", "false")));
     labelled(quoted(lines, "\\n"), &style)
 }
 
@@ -196,8 +212,7 @@ fn quoted(lines: &[impl AsRef<str>], ending: &str) -> Id {
             match character {
                 '"' | '\\' => text.extend(['\\', character]),
                 '&' => text.push_str("&amp;"),
-                _ if character.is_control() => text.push(char::REPLACEMENT_CHARACTER),
-                _ => text.push(character),
+                _ => text.push(printable(character)),
             }
         }
         text.push_str(ending);

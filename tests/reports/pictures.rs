@@ -103,6 +103,43 @@ fn coverage_marks_just_what_was_covered() {
 }
 
 #[test]
+fn a_trace_that_breaks_the_contract_is_named_as_the_cause_of_the_exit_code() {
+    let folder = Folder::new();
+    let wrong = json!([{ "operation": "GetBalance", "request": { "accountId": "alice" }, "response": { "status": 200 } }]);
+    folder.write("wrong.json", &wrong.to_string());
+    let run = folder.run("graph bank.contract -o it.dot --coverage wrong.json").code(1);
+    run.stdout_eq("...\nA file in --coverage is violated, so it counts only in part.\n...");
+}
+
+#[test]
+fn dot_ranks_only_by_edges_that_go_deeper() {
+    let folder = Folder::new();
+    let steps = "action Go(to in 0..3) { require to != n; n = to }";
+    folder.write("c.contract", &format!("contract C\nstate n: int = 0\n{steps}"));
+    for flags in ["", "--view n"] {
+        folder.run(&format!("graph c.contract -o it.dot {flags}")).success();
+        let dot = folder.read("it.dot");
+        let ranking =
+            dot.lines().filter(|line| line.contains("->") && !line.contains("constraint"));
+        assert_eq!(ranking.map(|line| &line[2..8]).collect::<Vec<_>>(), ["0 -> 1", "0 -> 2"]);
+    }
+}
+
+#[test]
+fn a_wide_fan_runs_across_and_a_long_chain_down() {
+    let folder = Folder::new();
+    let is_wider_than_a_screen = |step: &str| {
+        let rest = "state number: int = 0\nterminal { true }";
+        folder.write("c.contract", &format!("contract C\n{rest}\n{step}"));
+        folder.run("graph c.contract -o it.svg").success();
+        let svg = folder.read("it.svg");
+        svg.split('"').nth(3).unwrap().parse::<u32>().unwrap() > 1400
+    };
+    assert!(!is_wider_than_a_screen("action Go(to in 1..25) { require number == 0; number = to }"));
+    assert!(!is_wider_than_a_screen("action Go() { require number < 25; number += 1 }"));
+}
+
+#[test]
 fn an_odd_graph_is_still_drawn() {
     let folder = Folder::new();
     for (rest, code) in [

@@ -6,6 +6,9 @@ use dagre::graph::{Graph, GraphOptions};
 use dagre::layout::types::LabelPos;
 use dagre::{EdgeLabel, LayoutOptions, NodeLabel, RankDir};
 
+/// Taller than a real one, since a page is scrolled down more readily than across.
+const SCREEN: Size = Size { width: 1400.0, height: 1400.0 };
+
 #[derive(Clone, Copy, Default)]
 pub(super) struct Point {
     pub x: f64,
@@ -62,18 +65,33 @@ impl Route {
 }
 
 impl Layout {
-    /// From top to bottom, with every arrow steered round the boxes, and room for its label.
+    /// With every arrow steered round the boxes, and room for its label. It runs down or across,
+    /// whichever needs less shrinking to fit a screen.
     pub fn routed(boxes: &[Size], arrows: &[(usize, usize)], labels: &[Size]) -> Layout {
-        // Each arrow is laid out from its earlier box, so that the initial states are at the top.
+        // Each arrow is laid out from its earlier box, so that the initial states come first.
         let downward = |&(from, to): &(usize, usize)| (from.min(to), from.max(to));
-        let options =
-            LayoutOptions { nodesep: 28.0, edgesep: 14.0, ranksep: 64.0, ..Default::default() };
-        let mut layout =
-            arrange(boxes, arrows.iter().map(downward).zip(labels.iter().copied()), options);
+        let toward = |rankdir, nodesep| {
+            let options = LayoutOptions {
+                rankdir,
+                nodesep,
+                edgesep: 14.0,
+                ranksep: 64.0,
+                ..Default::default()
+            };
+            arrange(boxes, arrows.iter().map(downward).zip(labels.iter().copied()), options)
+        };
+        let (down, across) =
+            rayon::join(|| toward(RankDir::TB, 28.0), || toward(RankDir::LR, 16.0));
+        let mut layout = if across.screens() < down.screens() { across } else { down };
         for (route, _) in layout.routes.iter_mut().zip(arrows).filter(|(_, (from, to))| from > to) {
             route.points.reverse();
         }
         layout
+    }
+
+    /// How many times larger than a screen it is, and at least 1.
+    fn screens(&self) -> f64 {
+        (self.size.width / SCREEN.width).max(self.size.height / SCREEN.height).max(1.0)
     }
 
     /// From left to right, by the arrow that first reaches each box; all arrows are plain curves.

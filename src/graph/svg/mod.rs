@@ -5,6 +5,7 @@ mod layout;
 use askama::Template;
 use layout::{Layout, Point, Size};
 
+use super::caption;
 use super::picture::{Colours, Link, Node, Picture, PictureError};
 
 /// Past this many arrows, their labels would hide the picture, so they become tooltips.
@@ -62,6 +63,7 @@ struct Box {
     size: Size,
     colours: Colours,
     is_bold: bool,
+    is_ringed: bool,
     is_dashed: bool,
     lines: Vec<(i64, String)>,
     notes: Vec<(i64, String)>,
@@ -142,8 +144,8 @@ impl Picture<'_> {
     fn key(&self, is_labelled: bool) -> String {
         let any_node = |test: fn(&Node) -> bool| self.nodes.iter().any(test);
         let parts = [
-            (any_node(|node| node.is_initial && !node.is_focus), "bold: initial"),
-            (any_node(|node| node.is_focus), "bold blue: the centre"),
+            (any_node(|node| node.is_initial), "bold: initial"),
+            (any_node(|node| node.is_focus), "blue ring: the centre"),
             (any_node(|node| node.is_cut), "dashed box: has steps not shown"),
             (self.links.iter().any(|link| link.is_action), "dashed arrow: action"),
             (
@@ -187,7 +189,8 @@ impl Box {
                 height: text.height + footnote.height + 2.0 * PADDING.height,
             },
             colours: node.colours().unwrap_or(Colours::PLAIN),
-            is_bold: node.is_initial || node.is_focus,
+            is_bold: node.is_initial,
+            is_ringed: node.is_focus,
             is_dashed: node.is_cut,
             lines: NODE_TEXT.set(&node.lines, PADDING.height),
             notes: SMALL_TEXT.set(&notes, PADDING.height + text.height + 1.0),
@@ -199,7 +202,6 @@ impl Box {
     }
 }
 
-/// XML has no way to write these characters, even escaped.
 fn printable(text: &str) -> String {
-    text.replace(|c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}'), "\u{fffd}")
+    text.chars().map(caption::printable).collect()
 }
