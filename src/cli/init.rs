@@ -1,11 +1,13 @@
 //! `statewalk init`.
 
+use std::env;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use super::{CliError, Context};
 use crate::json;
 use crate::limits::Verdict;
+use crate::value::Json;
 
 const FILES: [(&str, &str); 2] = [
     ("counters.contract", include_str!("starter/counters.contract")),
@@ -27,26 +29,31 @@ pub(super) fn run(args: &Args, context: &Context) -> Result<Verdict, CliError> {
     }
     std::fs::create_dir_all(&args.folder)
         .map_err(|cause| CliError::in_file(&args.folder, cause))?;
+    let program = program();
+    // A JSON string is also a TOML string.
+    let start = format!("start = [{}", Json::from(program.as_str()));
     for (path, (_, text)) in paths.iter().zip(FILES) {
-        write_new(&args.folder, path, text).map_err(|cause| CliError::in_file(path, cause))?;
+        let text = text.replace(r#"start = ["statewalk""#, &start);
+        write_new(&args.folder, path, &text).map_err(|cause| CliError::in_file(path, cause))?;
     }
 
     let paths = paths.map(|path| path.strip_prefix(".").unwrap_or(&path).display().to_string());
     let [contract, target] = paths.each_ref().map(|path| shell_words::quote(path));
+    let program = shell_words::quote(&program);
     let next = [
         (
             "Check the contract, and open the report.html that this writes",
-            format!("statewalk explore {contract}"),
+            format!("{program} explore {contract}"),
         ),
         (
             "Make one call, to see what goes over the wire",
             format!(
-                "statewalk call {contract} Increment '{{\"name\": \"likes\"}}' --target {target}"
+                "{program} call {contract} Increment '{{\"name\": \"likes\"}}' --target {target}"
             ),
         ),
         (
             "Test the service that the target starts: a fake, until you name your own",
-            format!("statewalk test {contract} --target {target}"),
+            format!("{program} test {contract} --target {target}"),
         ),
     ];
     let advice = next.iter().map(|(why, command)| format!("\n{why}:\n  {command}\n"));
@@ -55,6 +62,16 @@ pub(super) fn run(args: &Args, context: &Context) -> Result<Verdict, CliError> {
         || json!({ "files": paths, "next": next.each_ref().map(|(_, command)| command) }),
     )?;
     Ok(Verdict::Holds)
+}
+
+/// How to run statewalk: by name if it is installed, and otherwise by this program's path.
+fn program() -> String {
+    let file = format!("statewalk{}", env::consts::EXE_SUFFIX);
+    let path = env::var_os("PATH").unwrap_or_default();
+    let is_installed = env::split_paths(&path).any(|folder| folder.join(&file).is_file());
+    // A Rust contract's program has another name, and reads no contract files.
+    let this = env::current_exe().ok().filter(|this| !is_installed && this.ends_with(&file));
+    this.map_or("statewalk".into(), |this| this.display().to_string())
 }
 
 /// Writes a file whole, and never over another, even one that appears meanwhile.

@@ -17,6 +17,14 @@ fn each_command_that_init_suggests_works_at_once() {
 }
 
 #[test]
+fn the_starter_works_where_statewalk_is_not_installed() {
+    let folder = Folder::new();
+    let run = |arguments| folder.run_with_path(folder.0.path(), arguments).success();
+    run("init").stdout_eq("...\n  [..]/statewalk[..] explore counters.contract\n...");
+    run("test counters.contract --target target.toml");
+}
+
+#[test]
 fn init_overwrites_nothing() {
     let folder = Folder::new();
     folder.write("target.toml", "mine");

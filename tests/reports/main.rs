@@ -36,13 +36,13 @@ impl Folder {
         self.0.path().join(name).exists()
     }
 
-    /// Runs `statewalk` with these arguments, and with itself first on the path.
+    /// Runs `statewalk` with these arguments, and with itself on the path.
     fn run(&self, arguments: &str) -> OutputAssert {
-        let program = cargo_bin!("statewalk");
-        let path = std::env::var_os("PATH").unwrap_or_default();
-        let path =
-            program.parent().map(PathBuf::from).into_iter().chain(std::env::split_paths(&path));
-        let command = Command::new(program).env("PATH", std::env::join_paths(path).unwrap());
+        self.run_with_path(cargo_bin!("statewalk").parent().unwrap(), arguments)
+    }
+
+    fn run_with_path(&self, path: &Path, arguments: &str) -> OutputAssert {
+        let command = Command::new(cargo_bin!("statewalk")).env("PATH", path);
         command.current_dir(self.0.path()).args(shell_words::split(arguments).unwrap()).assert()
     }
 
