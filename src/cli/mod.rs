@@ -14,7 +14,6 @@ mod fixture;
 mod generate;
 mod graph;
 mod init;
-
 mod page;
 mod serve;
 mod source;
@@ -81,40 +80,29 @@ Exit codes: 0 passed; 1 a violation; 2 bad input; 3 inconclusive, as a limit sto
 enum Command<S: Source> {
     /// Check a contract, and write its graph, scenarios, coverage and report
     Explore(WithModel<S, explore::Args>),
-
     /// Check a contract's properties, and nothing else
     Check(WithModel<S, check::Args>),
-
     /// Write the state graph
     Graph(WithModel<S, graph::Args>),
-
+    /// Write the smallest test suite that meets a goal
+    Generate(WithModel<S, generate::Args>),
+    /// Report what scenarios or traces cover, and which faults they would catch
+    Coverage(WithModel<S, coverage::Args>),
+    /// Judge recorded traces
+    Verify(WithModel<S, verify::Args>),
+    /// Run scenarios against a real system, and shrink what fails
+    Test(WithModel<S, test::Args>),
+    /// Make one call to a real system, and show what went over the wire
+    Call(WithModel<S, call::Args>),
     /// Save states as fixtures, check them, and find the calls that reach them
     #[command(subcommand)]
     Fixture(fixture::Command<S>),
-
-    /// Judge recorded traces
-    Verify(WithModel<S, verify::Args>),
-
-    /// Write the smallest test suite that meets a goal
-    Generate(WithModel<S, generate::Args>),
-
-    /// Report what scenarios or traces cover, and which faults they would catch
-    Coverage(WithModel<S, coverage::Args>),
-
-    /// Run scenarios against a real system, and shrink what fails
-    Test(WithModel<S, test::Args>),
-
-    /// Write a starter contract and target into a folder
-    Init(init::Args),
-
-    /// Print a script that completes these commands in a shell
-    Completions(completions::Args),
-
-    /// Make one call to a real system, and show what went over the wire
-    Call(WithModel<S, call::Args>),
-
     /// Run a contract as a fake of its HTTP service
     Serve(WithModel<S, serve::Args>),
+    /// Write a starter contract and target into a folder
+    Init(init::Args),
+    /// Print a script that completes these commands in a shell
+    Completions(completions::Args),
 }
 
 fn run<S: Source, M: Model>(
@@ -126,31 +114,20 @@ fn run<S: Source, M: Model>(
         let mut frame = source::Frame { context, load };
         match cli.command {
             Command::Explore(command) => frame.run(command, explore::run),
-
             Command::Check(command) => frame.run(command, check::run),
-
             Command::Graph(command) => frame.run(command, graph::run),
-
             Command::Fixture(command) => match command {
                 fixture::Command::Capture(command) => frame.run(command, fixture::capture),
                 fixture::Command::Check(command) => frame.run(command, fixture::check),
                 fixture::Command::Path(command) => frame.run(command, fixture::path),
             },
-
             Command::Verify(command) => frame.run(command, verify::run),
-
             Command::Generate(command) => frame.run(command, generate::run),
-
             Command::Coverage(command) => frame.run(command, coverage::run),
-
             Command::Test(command) => frame.run(command, test::run),
-
             Command::Init(args) => init::run(&args, &frame.context),
-
             Command::Completions(args) => completions::run(&args, Cli::<S>::command()),
-
             Command::Call(command) => frame.run(command, call::run),
-
             Command::Serve(command) => frame.run(command, serve::run),
         }
     });
