@@ -61,6 +61,15 @@ test("the bank: figures, search, states, pan and zoom", async () => {
     assert.equal(new Set([fitted, panned, await view()]).size, 3);
     await page.locator("#canvas").press("0");
     assert.equal(await view(), fitted);
+
+    const selected = await page.innerText("#state h3");
+    const box = await page.locator(".node").last().boundingBox();
+    assert.ok(box);
+    await page.mouse.move(box.x + 5, box.y + 5);
+    await page.mouse.down();
+    await page.mouse.move(box.x - 30, box.y - 30, { steps: 10 });
+    await page.mouse.up();
+    assert.equal(await page.innerText("#state h3"), selected, "a drag that begins on a state does not choose it");
   });
 });
 
@@ -75,6 +84,8 @@ test("a counterexample is stepped through by keyboard, round its loop", async ()
     for (let step = 0; step < 5; step++) await page.keyboard.press("ArrowRight");
     await shows(page, "#walk-place", /^2 of 5$/);
     assert.equal(await page.locator("#walk .loop").count(), 4);
+    assert.equal(await page.locator(".arrow.visited").count(), 5);
+    assert.deepEqual(await page.locator("[data-for]:visible").allInnerTexts(), ["initial", "on the path"]);
   });
 });
 

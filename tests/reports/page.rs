@@ -66,11 +66,23 @@ fn a_large_model_has_a_small_page_that_says_what_it_lacks() {
 }
 
 #[test]
+fn a_stopped_search_does_not_pass_for_a_whole_one() {
+    let folder = Folder::new();
+    folder.run("explore bank.contract --max-states 5").code(3);
+    let page = folder.read("out/bank/report.html");
+    assert_eq!(page.matches(", in the part seen").count(), 3);
+    let states = data(&page)["states"].as_array().unwrap().clone();
+    assert_eq!([&states[0]["unexplored"], &states.last().unwrap()["unexplored"]], [false, true]);
+}
+
+#[test]
 fn hostile_text_is_never_markup() {
     let folder = Folder::new();
     folder.write("hostile.contract", include_str!("hostile.contract"));
     folder.run("explore hostile.contract").code(1);
     folder.run("graph hostile.contract -o it.svg").code(1);
+    folder.run("graph hostile.contract -o it.dot").code(1);
+    assert!(!folder.read("it.dot").contains('\u{ffff}'), "Graphviz would copy it into its XML");
     for text in [folder.read("out/hostile/report.html"), folder.read("it.svg")] {
         assert!(text.contains("img src=x") && !text.contains("<img") && !text.contains("<!--"));
     }

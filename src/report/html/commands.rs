@@ -31,6 +31,11 @@ pub(crate) fn of_explore<M: Model>(
     limits: &Limits,
 ) -> String {
     let mut headline = crate::report::check::conclusion(report);
+    // Beside a badge that says as much, the bare word would be no news.
+    let broken = report.properties.iter().find(|it| it.verdict == Verdict::Violated);
+    if let Some(title) = broken.map(crate::report::check::title) {
+        headline = headline.replacen("Violated.", &format!("Violated: `{title}`."), 1);
+    }
     headline.extend(
         (coverage.calls > 0)
             .then(|| format!(" Coverage is that of the generated suite: {}.", size(coverage))),

@@ -13,7 +13,7 @@ const MOST_ROWS: usize = 200;
 const MOST_STEPS: usize = 200;
 /// About what a step and a state take in the file, apart from their text.
 const STEP_BYTES: usize = 14;
-const STATE_BYTES: usize = 80;
+const STATE_BYTES: usize = 100;
 
 #[derive(Default, Serialize)]
 pub(super) struct Data {
@@ -42,6 +42,7 @@ pub(super) struct State {
     cuts: Vec<usize>,
     more: usize,
     missed: bool,
+    unexplored: bool,
 }
 
 #[derive(Serialize)]
@@ -123,6 +124,7 @@ impl<'a, M: Model> Gatherer<'a, M> {
         }
         let mut state = self.unplaced(&self.model.state_to_json(&graph.state(id)));
         (state.id, state.depth) = (Some(id), graph.depth(id));
+        state.unexplored = !graph.is_expanded(id);
         state.missed = self.coverage.is_some_and(|coverage| !coverage.covers_state(id));
         for (index, edge) in graph.edge_range(id).zip(graph.edges(id)).take(MOST_STEPS) {
             let is_missed =

@@ -13,7 +13,7 @@ use sheet::{Badge, Finding, Matrix, Sheet, Tile};
 use super::style::{count, counted};
 use crate::check::{PropertyResult, Report, Unmet, Witness};
 use crate::coverage::{Coverage, Gap, GapKind, Status, Summary};
-use crate::graph::{Extent, StateGraph};
+use crate::graph::{Extent, StateGraph, Topology};
 use crate::limits::{Limits, Verdict};
 use crate::model::Model;
 use crate::trace::{Entry, Scenario, Step};
@@ -23,9 +23,10 @@ use crate::value::Json;
 const ROOM: usize = 1_500_000;
 const MOST_STATES: usize = 2000;
 const MOST_FINDINGS: usize = 200;
-
 pub(crate) const GAPS_OF_A_KIND: usize = 15;
 const MOST_STEPS: usize = 300;
+/// A longer counterexample is only stepped through.
+const MOST_LISTED_STEPS: usize = 12;
 const MOST_LETTERS: usize = 400;
 const MOST_DETAIL_LETTERS: usize = 4000;
 
@@ -50,8 +51,8 @@ impl<'a, M: Model> Page<'a, M> {
         limits: &'a Limits,
     ) -> Self {
         let (contract, headline) = (model.signature().name.to_string(), plain(headline));
-        let sheet =
-            Sheet { contract, command, verdict: verdict.into(), headline, ..Sheet::default() };
+        let (verdict, has_tokens) = (verdict.into(), !model.signature().tokens.is_empty());
+        let sheet = Sheet { contract, command, verdict, headline, has_tokens, ..Sheet::default() };
         let states = Gatherer::new(model);
         Page {
             sheet,
@@ -79,27 +80,32 @@ impl<'a, M: Model> Page<'a, M> {
                 self.first_states = self.states.state(graph, id) + 1;
             }
         }
+        self.add_figures(graph, coverage);
+    }
+
+    fn add_figures(&mut self, graph: &Topology, coverage: &Summary) {
         let (states, transitions) = (graph.state_count() as u64, graph.transition_count() as u64);
-        let size = format!("{}, {}", counted(states, "state"), counted(transitions, "transition"));
-        let detail = match graph.extent() {
-            Extent::Complete => size,
-            Extent::Bounded => size + "; steps past a bound were cut",
-            Extent::Stopped => size + "; more were not explored",
+        let meaning = match graph.extent() {
+            Extent::Complete => "every reachable state was seen",
+            Extent::Bounded => "steps past a bound were cut",
+            Extent::Stopped => "the search ended early",
         };
-        self.sheet.tiles.push(Tile {
-            name: "Extent",
-            figure: graph.extent().to_string(),
-            meter: None,
-            detail,
-        });
+        self.sheet.tiles.push(Tile::new("Extent", graph.extent().to_string(), meaning));
         if !self.has_calls() {
-            return;
+            let depth = graph.states().next_back().map_or(0, |last| graph.depth(last));
+            self.add_tile("States", states);
+            self.add_tile("Transitions", transitions);
+            return self.add_tile("Depth", depth.into());
         }
-        self.sheet.tiles.extend([
-            Tile::of_share("States covered", coverage.states),
-            Tile::of_share("Transitions covered", coverage.transitions),
-            Tile::of_share("Outcomes covered", coverage.outcomes),
-        ]);
+        for (name, share) in [
+            ("States covered", coverage.states),
+            ("Transitions covered", coverage.transitions),
+            ("Outcomes covered", coverage.outcomes),
+        ] {
+            let mut tile = Tile::of_share(name, share);
+            tile.detail.extend((graph.extent() == Extent::Stopped).then_some(", in the part seen"));
+            self.sheet.tiles.push(tile);
+        }
         self.sheet.tiles.extend(
             coverage
                 .faults
@@ -115,12 +121,7 @@ impl<'a, M: Model> Page<'a, M> {
     }
 
     fn add_tile(&mut self, name: &'static str, figure: u64) {
-        self.sheet.tiles.push(Tile {
-            name,
-            figure: count(figure),
-            meter: None,
-            detail: String::new(),
-        });
+        self.sheet.tiles.push(Tile::new(name, count(figure), ""));
     }
 
     /// Lists a result, with the walk that shows it, if there is one.
@@ -159,12 +160,11 @@ impl<'a, M: Model> Page<'a, M> {
     }
 
     fn add_property(&mut self, property: &PropertyResult) {
-        let title = super::check::title(property);
+        let (signature, title) = (self.states.model.signature(), super::check::title(property));
         let (group, detail) = match property.verdict {
-            Verdict::Violated => (
-                "Counterexamples",
-                super::check::violation(self.states.model.signature(), property, None).join("\n"),
-            ),
+            Verdict::Violated => {
+                ("Counterexamples", super::check::violation(signature, property, None).join("\n"))
+            }
             _ => ("Ways to goals", super::liveness::doubt(property).unwrap_or_default()),
         };
         let walk = property.witness.as_ref().and_then(|witness| {
@@ -183,6 +183,13 @@ impl<'a, M: Model> Page<'a, M> {
             };
             self.add_witness(group, &title, note, witness)
         });
+        // The finding reads on its own, as the terminal's does; the walk's note need not repeat its steps.
+        let detail = match (property.verdict, &property.witness) {
+            (Verdict::Violated, Some(witness)) if witness.steps.len() <= MOST_LISTED_STEPS => {
+                super::check::violation(signature, property, Some(witness)).join("\n")
+            }
+            _ => detail,
+        };
         self.add_finding(property.verdict, &title, &detail, walk);
     }
 

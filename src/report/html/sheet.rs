@@ -32,6 +32,7 @@ pub(super) struct Sheet {
     pub has_states: bool,
     pub has_walks: bool,
     pub has_timelines: bool,
+    pub has_tokens: bool,
     pub data: String,
 }
 
@@ -63,6 +64,10 @@ pub(super) struct Tile {
 }
 
 impl Tile {
+    pub fn new(name: &'static str, figure: String, detail: impl Into<String>) -> Tile {
+        Tile { name, figure, meter: None, detail: detail.into() }
+    }
+
     pub fn of_share(name: &'static str, share: Count) -> Tile {
         let mut detail = format!("{} of {}", count(share.covered), count(share.total));
         detail.extend(

@@ -10,6 +10,7 @@
  * @property {number[]} cuts The labels of steps that a bound cut.
  * @property {number} more How many of its steps were left out.
  * @property {boolean} missed
+ * @property {boolean} unexplored Whether the search stopped before it tried the state's steps.
  *
  * @typedef {object} Label
  * @property {string} call

@@ -1,6 +1,8 @@
 // The picture of the graph, its search box, and the panel that shows one state.
 
 const SEARCH_RESULTS = 30;
+/** A press that moves more pixels than this is a drag, and not a click. */
+const DRAG = 4;
 
 /** Pans and zooms a drawing by pointer, wheel and keyboard. */
 class Camera {
@@ -16,9 +18,14 @@ class Camera {
   constructor(frame, drawing) {
     this.frame = frame;
     this.drawing = drawing;
+    let dragged = 0;
+    frame.addEventListener("pointerdown", () => (dragged = 0));
     frame.addEventListener("pointermove", (event) => {
-      if (event.buttons === 1) this.pan(event.movementX, event.movementY);
+      if (event.buttons !== 1) return;
+      dragged += Math.hypot(event.movementX, event.movementY);
+      this.pan(event.movementX, event.movementY);
     });
+    frame.addEventListener("click", (event) => dragged > DRAG && event.stopPropagation(), { capture: true });
     frame.addEventListener("wheel", (event) => {
       // The wheel scrolls the page until the reader has turned to the picture.
       if (!event.ctrlKey && !frame.contains(document.activeElement)) return;
@@ -92,6 +99,8 @@ class Camera {
 /** The graph, with one state selected. */
 class Browser {
   selected = 0;
+  /** @type {number[]} The states of the walk that is open, in order. */
+  path = [];
   wantsOverview = data.total > 0 && data.total <= OVERVIEW_STATES;
   /** @type {Scene | undefined} */
   scene;
@@ -146,15 +155,21 @@ class Browser {
     byId("caption").textContent = scene.caption + left;
     const isNew = scene !== this.scene;
     if (isNew) this.draw(scene);
+    const hops = new Set(this.path.slice(1).map((to, at) => `${this.path[at]} ${to}`));
     for (const [item, shape] of this.shapes) {
       if ("state" in item) {
+        shape.classList.toggle("visited", this.path.includes(item.state));
         shape.classList.toggle("selected", item.state === this.selected);
         if (item.state === this.selected && !isNew) this.camera.reveal(item);
       } else {
         const isTaken = item.from.state === before && item.to.state === this.selected;
         shape.classList.toggle("taken", isTaken);
+        shape.classList.toggle("visited", hops.has(`${item.from.state} ${item.to.state}`));
         shape.classList.toggle("outgoing", item.from.state === this.selected);
       }
+    }
+    for (const entry of document.querySelectorAll("[data-for]")) {
+      entry.toggleAttribute("hidden", !byId("drawing").querySelector(`.${entry.getAttribute("data-for")}`));
     }
   }
 
@@ -181,7 +196,7 @@ class Browser {
         ...lines.map((line, row) => svg("text", { x: 10, y: 17.5 + row * LINE }, line)),
       );
       shape.classList.toggle("initial", state.id !== null && state.depth === 0);
-      shape.classList.toggle("cut", state.cuts.length > 0);
+      shape.classList.toggle("cut", state.cuts.length > 0 || state.unexplored);
       shape.classList.toggle("missed", state.missed);
       shape.addEventListener("click", () => this.select(each.state));
       this.shapes.set(each, shape);
@@ -212,6 +227,7 @@ class Browser {
     });
     const cuts = state.cuts.map((label) => html("li", "", html("div", "row", ...words(label, "cut by a bound"))));
     const more = state.more > 0 ? [html("li", "muted", `${grouped(state.more)} steps are left out of this report.`)] : [];
+    if (state.unexplored) more.push(html("li", "muted", "The search stopped before it tried this state's steps."));
     return [
       html("h3", "", stateName(state), " ", html("small", "", depth)),
       valueTable(state, data.states[before]),

@@ -17,6 +17,9 @@ const LETTER = 7.25;
 const LINE = 15;
 const OVERVIEW_STATES = 400;
 const OVERVIEW_LINES = 4;
+/** An overview of so few states has room to show more of each. */
+const FEW_STATES = 40;
+const FEW_STATES_LINES = 12;
 const NEIGHBOURS = 24;
 const LABEL_LETTERS = 44;
 
@@ -81,9 +84,10 @@ function stepsByTarget(state) {
  */
 function overview() {
   const first = data.states.filter((state, index) => index < OVERVIEW_STATES && state.id === index);
+  const most = first.length <= FEW_STATES ? FEW_STATES_LINES : OVERVIEW_LINES;
   // Wide states would all begin alike, so they say how they differ from the first.
-  const isWide = first.some((state) => state.rows.length > OVERVIEW_LINES);
-  const boxes = first.map((_, index) => box(index, boxLines(index, isWide && index > 0 ? 0 : undefined), OVERVIEW_LINES));
+  const isWide = first.some((state) => state.rows.length > most);
+  const boxes = first.map((_, index) => box(index, boxLines(index, isWide && index > 0 ? 0 : undefined), most));
   const arrows = boxes.flatMap((from) => {
     const targets = [...stepsByTarget(from.state)].filter(([to]) => to < boxes.length);
     return targets.map(([to, steps]) => ({ from, to: boxes[to], steps, isLabelled: false }));

@@ -39,7 +39,8 @@ class Stepper {
   open(index) {
     this.walk = data.walks[index];
     this.menu.value = `${index}`;
-    const { steps, loopFrom, note, skipped } = this.walk;
+    const { initial, steps, loopFrom, note, skipped } = this.walk;
+    this.browser.path = [initial, ...steps.flatMap(({ state }) => state ?? [])];
     const items = steps.map(({ call, outcome }, at) => {
       const step = button("row", () => this.go(at + 1), html("code", "", `${skipped + at + 1}. ${call}`), html("small", "", outcome));
       return html("li", loopFrom !== null && at >= loopFrom ? "loop" : "", step);
