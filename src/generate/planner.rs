@@ -221,7 +221,7 @@ impl<'a, 'p> Planner<'a, 'p> {
     fn extend(&mut self, lead_in: &[Move], target: Move) -> Result<(), Obstacle> {
         let start = self.open.moves.len();
         let room = (self.budget.length - start).min(self.calls_left().try_into().unwrap_or(!0));
-        let moves = &mut self.open.moves;
+        let (at, moves) = (self.at(), &mut self.open.moves);
         let Some(prover) = &mut self.prover else {
             if lead_in.len() >= room {
                 return Err(Obstacle::NoRoom);
@@ -234,7 +234,7 @@ impl<'a, 'p> Planner<'a, 'p> {
             return Ok(());
         };
 
-        let mut doubt = if self.pending.is_empty() { Doubt::NONE } else { Doubt::ALL };
+        let mut doubt = if self.pending.is_empty() { Doubt::NONE } else { prover.suspects(at) };
         let guarded = lead_in.iter().chain([&target]).try_for_each(|&step| {
             doubt = prover.make(doubt, step, moves)?;
             Some(())

@@ -124,15 +124,20 @@ impl<'g> Atlas<'g> {
         if self.tokens(call).iter().all(|token| token.is_stale()) {
             return call;
         }
+        let ranks = self.token_counts(spot);
+        let is_absent = |token: Token| token.rank > ranks[usize::from(token.of.0)];
+        self.rename(call, |it| Some(if is_absent(it) { Token { rank: 0, ..it } } else { it }))
+            .unwrap_or(call)
+    }
+
+    /// How many drawn tokens of each type a state holds.
+    pub fn token_counts(&mut self, spot: Spot) -> Vec<i32> {
         let ranks = self.memo.ranks.entry(spot).or_insert_with(|| {
             let mut ranks = vec![0; self.signature.tokens.len()];
             note_ranks(self.signature, &self.model.value(spot), &mut ranks);
             ranks
         });
-        let ranks = ranks.clone();
-        let is_absent = |token: Token| token.rank > ranks[usize::from(token.of.0)];
-        self.rename(call, |it| Some(if is_absent(it) { Token { rank: 0, ..it } } else { it }))
-            .unwrap_or(call)
+        ranks.clone()
     }
 
     /// The calls in a state's domains: those of operations, or those of actions.

@@ -66,6 +66,22 @@ impl Doubts {
         self.sets[doubt].len().saturating_sub(1)
     }
 
+    /// The states of a set, in order; none if only the right one is left.
+    pub fn states(&self, doubt: Doubt) -> &[Spot] {
+        &self.sets[doubt]
+    }
+
+    /// Every state but these, which are in order.
+    pub fn all_but(&mut self, states: &[Spot]) -> Doubt {
+        if states.is_empty() {
+            return Doubt::ALL;
+        }
+        let all = self.sets[Doubt::ALL].iter().copied();
+        let rest: Vec<Spot> = all.filter(|it| states.binary_search(it).is_err()).collect();
+        self.work += rest.len();
+        self.intern(&rest)
+    }
+
     /// The doubt left after a move; `None` if a wrong state could get away with it for good.
     pub fn after(&mut self, table: &Table, doubt: Doubt, step: Expected) -> Option<Doubt> {
         if doubt == Doubt::NONE {

@@ -30,6 +30,9 @@ const MAX_RECHECKED: usize = 2_000_000;
 /// How many places to try, in search of one where a call rules some state out.
 const MAX_DETOUR_PLACES: usize = 200;
 
+/// Strays are looked for only among this many states, as each node may get a set of its own.
+const MAX_STATES_WITH_STRAYS: usize = 2_000;
+
 /// What the graph says about telling its states apart.
 pub(super) struct Evidence {
     table: Table,
@@ -39,6 +42,8 @@ pub(super) struct Evidence {
     block_of: Option<Vec<Spot>>,
     /// Whether each call has one outcome in each state. If not, nothing can be proved.
     is_exact: bool,
+    /// For each block, how many tokens of each type it holds. Empty if strays are not looked for.
+    token_counts: Vec<Vec<i32>>,
 }
 
 impl Evidence {
@@ -50,7 +55,17 @@ impl Evidence {
         let blocks = twins::blocks(&table)
             .map(|(block_of, blocks)| (table.merged(&block_of, blocks), block_of));
         let (merged, block_of) = blocks.unzip();
-        Evidence { table, is_telling_read, merged, block_of, is_exact }
+        let token_counts = Vec::new();
+        let mut evidence =
+            Evidence { table, is_telling_read, merged, block_of, is_exact, token_counts };
+        if !atlas.signature.tokens.is_empty() && atlas.state_count() <= MAX_STATES_WITH_STRAYS {
+            evidence.token_counts = vec![Vec::new(); evidence.by_block().state_count];
+            for state in atlas.states() {
+                let block = evidence.block(state);
+                evidence.token_counts[block] = atlas.token_counts(state);
+            }
+        }
+        evidence
     }
 
     /// The table in which twins are one state.
@@ -86,6 +101,8 @@ pub(super) struct Prover<'a> {
     /// For each node, where its ending is in `ending_moves`, and whether that is a full proof.
     endings: Vec<Option<(Range<u32>, bool)>>,
     ending_moves: Vec<Move>,
+    /// Each node's [`suspects`](Self::suspects), once they are known.
+    suspects: Vec<Option<Doubt>>,
 }
 
 impl<'a> Prover<'a> {
@@ -100,7 +117,34 @@ impl<'a> Prover<'a> {
             max_length: length,
             endings: vec![None; board.network.node_count()],
             ending_moves: Vec::new(),
+            suspects: vec![None; board.network.node_count()],
         }
+    }
+
+    /// The states that a proof has to tell `node` from: all but its strays. A stray holds more
+    /// tokens, and no call here shows that. No scenario can send those tokens, so calls that seem to
+    /// expose it do so only by their ranks, and would be wasted.
+    pub fn suspects(&mut self, node: Node) -> Doubt {
+        let (network, evidence) = (&self.board.network, self.evidence);
+        if evidence.token_counts.is_empty() || !self.has_work() {
+            return Doubt::ALL;
+        }
+        if let Some(known) = self.suspects[node] {
+            return known;
+        }
+        let (table, counts) = (evidence.by_block(), &evidence.token_counts);
+        let own = &counts[evidence.block(self.board.spots(node)[0])];
+        let expected: Vec<Expected> = network.moves(node).map(|step| self.expected(step)).collect();
+        let is_stray = |&other: &Spot| {
+            let is_alike = |right: &Expected| {
+                table.cell(right.call, other).is_none_or(|it| table.overlap(right.class, it.class))
+            };
+            counts[other].iter().zip(own).any(|(a, b)| a > b) && expected.iter().all(is_alike)
+        };
+        let all = self.doubts.states(Doubt::ALL);
+        let strays: Vec<Spot> = all.iter().copied().filter(is_stray).collect();
+        self.doubts.work += all.len();
+        *self.suspects[node].insert(self.doubts.all_but(&strays))
     }
 
     /// Appends `step`, after any calls needed to keep it from hiding a mistake, and returns the
@@ -128,9 +172,34 @@ impl<'a> Prover<'a> {
         }
     }
 
-    /// A read that shows a token with which `step` replaced another. The graph may be the same
-    /// either way, so only that token's value can show that the step was lost.
+    /// A call that shows what became of the tokens of `step`. The graph knows them only by age,
+    /// so its states may look the same whether or not the step was lost.
     pub fn follow_up(&self, step: Move) -> Option<Move> {
+        self.read_of_replacement(step).or_else(|| self.use_of_departed(step))
+    }
+
+    /// A call that changes nothing, and sends a token that `step` took out of the state.
+    fn use_of_departed(&self, step: Move) -> Option<Move> {
+        let renaming = &self.atlas.answers()[self.board.way(step).answer].renaming;
+        if renaming.dropped == renaming.drawn {
+            return None;
+        }
+        let has_left = |of| renaming.dropped.iter().any(|old| old.of == of);
+        let network = &self.board.network;
+        let uses = network.moves(network.to(step)).filter_map(|next| {
+            let call = self.board.call(self.atlas, next);
+            let tokens = self.atlas.tokens(call);
+            let mut stale = tokens.iter().filter(|token| token.is_stale());
+            let is_use = stale.next().is_some_and(|it| has_left(it.of)) && stale.next().is_none();
+            let is_inert = self.evidence.table.is_inert.get(call.0 as usize) == Some(&true);
+            let rank = (!self.atlas.operation(call).is_read_only, tokens.len());
+            (is_use && is_inert && network.is_loop(next)).then_some((rank, next))
+        });
+        uses.min_by_key(|(rank, _)| *rank).map(|(_, next)| next)
+    }
+
+    /// A read that shows a token with which `step` replaced another.
+    fn read_of_replacement(&self, step: Move) -> Option<Move> {
         let (network, answers) = (&self.board.network, self.atlas.answers());
         let renaming = &answers[self.board.way(step).answer].renaming;
         let replaces = |drawn: &&Token| renaming.dropped.iter().any(|old| old.of == drawn.of);
@@ -156,7 +225,7 @@ impl<'a> Prover<'a> {
 
     fn identify(&mut self, start: Node) -> (Vec<Move>, bool) {
         let network = &self.board.network;
-        let (mut node, mut doubt, mut moves) = (start, Doubt::ALL, Vec::new());
+        let (mut node, mut doubt, mut moves) = (start, self.suspects(start), Vec::new());
         while self.doubts.size(doubt) > 0 && self.has_work() && moves.len() < self.max_length {
             let reads: Vec<Move> = network.moves(node).filter(|&s| self.is_read(s)).collect();
             let read = self.most_telling(doubt, reads.into_iter());

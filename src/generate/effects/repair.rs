@@ -47,8 +47,12 @@ impl Prover<'_> {
             let first = (index.saturating_sub(LOOK_BACK)..index).find(is_same).unwrap_or(index);
             let (from, call) =
                 (board.spots(board.network.from(step))[0], board.call(self.atlas, step));
-            let others =
-                self.atlas.states().filter(|&it| evidence.block(it) != evidence.block(way.to));
+            let suspects = self.suspects(board.network.to(step));
+            let is_wrong = |block| {
+                block != evidence.block(way.to)
+                    && self.doubts.states(suspects).binary_search(&block).is_ok()
+            };
+            let others = self.atlas.states().filter(|&it| is_wrong(evidence.block(it)));
             let mut left: Vec<Fault> = others.map(|wrong| Fault { from, call, wrong }).collect();
             left.retain(|&fault| !self.exposes(&moves[first..], fault));
 

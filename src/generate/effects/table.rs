@@ -25,7 +25,9 @@ pub(super) struct Table {
     /// For each call, its cells in order of state. What a missing state does is unknown.
     pub columns: Vec<Vec<Cell>>,
     pub classes: Arc<Classes>,
-    /// For each call, whether it never changes the state, and its answer depends on the state.
+    /// For each call, whether it never changes the state.
+    pub is_inert: Vec<bool>,
+    /// For each call, whether it is inert, and its answer depends on the state.
     pub is_read: Vec<bool>,
 }
 
@@ -71,12 +73,14 @@ impl Table {
         let classes = Arc::new(Classes::new(atlas));
         let answered = columns.iter_mut().flatten().filter(|cell| cell.class != REFUSED);
         answered.for_each(|cell| cell.class = classes.of(AnswerId(cell.class.0)));
-        let is_read = (0..).map(CallId).zip(&columns).map(|(call, column)| {
-            !atlas.is_action(call)
-                && column.iter().all(|cell| cell.to == cell.from)
-                && column.iter().any(|cell| cell.class != column[0].class)
+        let is_inert = (0..).map(CallId).zip(&columns).map(|(call, column)| {
+            !atlas.is_action(call) && column.iter().all(|cell| cell.to == cell.from)
         });
-        Table { state_count, is_read: is_read.collect(), columns, classes }
+        let is_inert: Vec<bool> = is_inert.collect();
+        let is_read = is_inert.iter().zip(&columns).map(|(&is_inert, column)| {
+            is_inert && column.iter().any(|cell| cell.class != column[0].class)
+        });
+        Table { state_count, is_read: is_read.collect(), is_inert, columns, classes }
     }
 
     /// The cell of `from` in a column that has one to a state.
@@ -132,6 +136,7 @@ impl Table {
             state_count: blocks,
             columns,
             classes: self.classes.clone(),
+            is_inert: self.is_inert.clone(),
             is_read: self.is_read.clone(),
         }
     }
