@@ -4,11 +4,12 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use super::generate::judge_graph;
+use super::nesting::fits_only_as;
 use super::{CliError, Context, page};
 use crate::coverage::{Coverage, UncreditedKind};
 use crate::graph::StateGraph;
 use crate::limits::Verdict;
-use crate::model::{Model, Signature};
+use crate::model::Model;
 use crate::report::coverage::{self as report, Measured, Problem, WithVerdict};
 use crate::report::html;
 use crate::trace::{self, Item, Nesting, Scenario};
@@ -48,7 +49,7 @@ pub(super) fn run<M: Model>(
     let mut coverage = if args.faults { coverage.with_faults() } else { coverage };
     let mut problems = Vec::new();
     for path in &args.files {
-        add_file(&mut coverage, model.signature(), path, &mut problems, context)?;
+        add_file(&mut coverage, model, path, &mut problems, context)?;
     }
 
     let summary = match args.gaps.or((!context.shared.json).then_some(report::GAPS_SHOWN)) {
@@ -80,9 +81,9 @@ pub(super) fn run<M: Model>(
 }
 
 /// Adds the file's scenarios one at a time, so that a large suite is never held whole.
-pub(super) fn add_file(
+pub(super) fn add_file<M: Model>(
     coverage: &mut Coverage,
-    signature: &Signature,
+    model: &M,
     path: &Path,
     problems: &mut Vec<Problem>,
     context: &Context,
@@ -106,7 +107,10 @@ pub(super) fn add_file(
         problems.push(Problem { verdict, message });
         context.limits.exceeded().map_or(ControlFlow::Continue(()), |_| ControlFlow::Break(Ok(())))
     };
-    let header = trace::stream(path, Nesting::Scenarios, &mut |item| {
+    let signature = model.signature();
+    let is_one_trace = fits_only_as(Nesting::Groups, model, path, &context.limits);
+    let nesting = if is_one_trace { Nesting::Groups } else { Nesting::Scenarios };
+    let header = trace::stream(path, nesting, &mut |item| {
         match item {
             Item::Begin(name) => flow = close(open.replace(Scenario { name, entries: Vec::new() })),
             Item::Entry(entry, _) => open.get_or_insert_default().entries.push(entry),

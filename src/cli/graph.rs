@@ -146,7 +146,7 @@ fn cover<'g, M: Model>(
     let (mut coverage, mut problems) =
         (Coverage::new(model, graph).with_limits(&context.limits), Vec::new());
     for path in files {
-        add_file(&mut coverage, model.signature(), path, &mut problems, context)?;
+        add_file(&mut coverage, model, path, &mut problems, context)?;
     }
     problems.iter().for_each(|problem| context.remark(&problem.message));
     Ok((

@@ -14,6 +14,8 @@ mod fixture;
 mod generate;
 mod graph;
 mod init;
+
+mod nesting;
 mod page;
 mod serve;
 mod source;

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
+use super::nesting::fits_only_as;
 use super::{CliError, Context, page};
 use crate::limits::Verdict;
 use crate::model::Model;
@@ -36,6 +37,16 @@ pub(super) fn run<M: Model>(
     let files: Vec<_> = args.traces.par_iter().with_max_len(1).map(judge).collect();
     drop(progress);
     let traces = Traces(files.into_iter().collect::<Result<_, _>>()?);
+    for (path, all) in &traces.0 {
+        let is_violated = all.iter().any(|judged| judged.verdict() == Verdict::Violated);
+        if is_violated && fits_only_as(Nesting::Scenarios, model, path, &context.limits) {
+            context.remark(format_args!(
+                "{}: this was read as one trace of concurrent groups. If it is several traces, \
+                 which would fit, write each as {{\"steps\": [...]}}.",
+                path.display()
+            ));
+        }
+    }
     let wrote = args.page.write(context, context.out_dir().join(page::REPORT), || {
         let reread = |file: &Path, index| page::reread(file, Nesting::Groups, &[index]).pop();
         html::of_verify(model, &traces, reread, &context.limits)

@@ -4,7 +4,7 @@ mod read;
 mod step;
 mod write;
 
-pub use read::{Header, Item, Nesting, ReadError, Suite, read, stream};
+pub use read::{Header, Item, Nesting, ReadError, Suite, is_ambiguous, read, stream};
 pub use step::BadStep;
 pub use write::{SuiteWriter, TraceWriter, write_scenario};
 

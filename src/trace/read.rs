@@ -90,8 +90,7 @@ pub fn stream(
     nesting: Nesting,
     visit: &mut dyn FnMut(Item) -> ControlFlow<()>,
 ) -> Result<Header, ReadError> {
-    let mut reader =
-        Reader { visit, nesting, header: Header::default(), has_begun: false, is_stopped: false };
+    let mut reader = Reader::new(nesting, visit);
     match reader.file(path) {
         Err((line, message)) if !reader.is_stopped => {
             Err(ReadError { file: path.into(), line, message })
@@ -100,19 +99,33 @@ pub fn stream(
     }
 }
 
+/// Whether the file's meaning depends on the [`Nesting`]. A pipe, which this would use up, is not
+/// looked at.
+pub fn is_ambiguous(path: &Path) -> bool {
+    let stop = &mut |_| ControlFlow::Break(());
+    let mut reader = Reader::new(Nesting::Groups, stop);
+    path.is_file() && reader.file(path).is_err() && reader.needed_nesting
+}
+
 /// A message, with its line if known.
 type Problem = (Option<usize>, String);
 
 struct Reader<'v> {
     visit: &'v mut dyn FnMut(Item) -> ControlFlow<()>,
     nesting: Nesting,
+    needed_nesting: bool,
     header: Header,
     has_begun: bool,
     /// The visitor broke off. That unwinds as an error, which is then dropped.
     is_stopped: bool,
 }
 
-impl Reader<'_> {
+impl<'v> Reader<'v> {
+    fn new(nesting: Nesting, visit: &'v mut dyn FnMut(Item) -> ControlFlow<()>) -> Self {
+        let (needed_nesting, header, has_begun, is_stopped) = Default::default();
+        Reader { visit, nesting, needed_nesting, header, has_begun, is_stopped }
+    }
+
     fn file(&mut self, path: &Path) -> Result<(), Problem> {
         let io = |error: std::io::Error| (None, error.to_string());
         let mut input = BufReader::with_capacity(1 << 16, File::open(path).map_err(io)?);
@@ -218,7 +231,9 @@ fn without_place(error: &serde_json::Error) -> String {
     let place = format!(" at line {} column {}", error.line(), error.column());
     let message = text.strip_suffix(&place).unwrap_or(&text);
     if error.is_syntax() {
-        format!("{message} (column {})", error.column())
+        format!("this is not JSON: {message} (column {})", error.column())
+    } else if error.is_eof() {
+        format!("the JSON is cut short: {message}")
     } else {
         message.into()
     }
@@ -321,6 +336,7 @@ impl<'de> Visitor<'de> for Elements<'_, '_> {
         if holds.is_none() && count == 0 {
             return reader.begin(None).map_err(de::Error::custom);
         }
+        reader.needed_nesting = holds.is_none();
         let holds = reader.nesting;
         let sent =
             waiting.into_iter().try_for_each(|(index, json)| reader.element(index, json, holds));

@@ -172,3 +172,22 @@ fn explore_keeps_its_suite_and_coverage_under_the_cap() {
         serde_json::from_slice::<Value>(&written).unwrap();
     }
 }
+
+#[test]
+fn an_array_of_arrays_is_one_trace_of_groups_where_only_that_fits() {
+    let step = |operation, status| {
+        let response = json!({ "status": status, "body": { "balance": 0 } });
+        json!({ "operation": operation, "request": { "accountId": "bob" }, "response": response })
+    };
+    let (create, get) = (step("CreateAccount", 201), step("GetBalance", 200));
+    let (groups, traces) = (json!([[get, create], [get]]), json!([[create, get], [create]]));
+    let folder =
+        folder_with(&[("groups.json", &groups.to_string()), ("traces.json", &traces.to_string())]);
+    for (file, scenarios) in [("groups.json", 1), ("traces.json", 2)] {
+        assert_eq!(printed(statewalk(&folder, "coverage", BANK, file), 0)["scenarios"], scenarios);
+    }
+    statewalk(&folder, "verify", BANK, "traces.json").assert().code(1).stderr_eq(str![[r#"
+traces.json: this was read as one trace of concurrent groups. If it is several traces, which would fit, write each as {"steps": [...]}.
+
+"#]]);
+}

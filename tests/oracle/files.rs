@@ -70,7 +70,7 @@ fn a_bad_file_is_refused_with_its_place_and_cause() {
         (
             "a.jsonl",
             "{\"operation\": \"A\"}\n{\"operation\" 1}",
-            "a.jsonl:2: expected `:` (column 14)",
+            "a.jsonl:2: this is not JSON: expected `:` (column 14)",
         ),
         (
             "a.jsonl",
