@@ -43,6 +43,13 @@ pub(crate) struct Shown {
     pub is_new: bool,
 }
 
+impl Shown {
+    /// Whether `bind` means this place. A pointer to a string will do for a token inside it.
+    pub fn is_at(&self, place: &str) -> bool {
+        self.pointer == place || crate::pattern::split_place(&self.pointer).0 == place
+    }
+}
+
 /// Something that a run covers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Mark {

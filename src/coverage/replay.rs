@@ -83,9 +83,9 @@ impl Reader {
         for (index, (label, pointer)) in binds {
             self.bound += 1;
             let name = index.and_then(|index| {
-                let place = shown[index].iter().find(|place| place.pointer == *pointer)?;
+                let place = shown[index].iter().find(|place| place.is_at(pointer))?;
                 let name = Name { of: place.of, rank: self.bound };
-                turns[index].bind.push((name, pointer.clone()));
+                turns[index].bind.push((name, place.pointer.clone()));
                 Some(name)
             });
             self.names.insert(label.clone(), name);
@@ -95,9 +95,9 @@ impl Reader {
                 self.bound += 1;
                 let name = Name { of: place.of, rank: self.bound };
                 turns[index].bind.push((name, place.pointer.clone()));
-                self.values.extend(
-                    response.pointer(&place.pointer).map(|it| ((place.of, it.clone()), name)),
-                );
+                let label = atlas.signature.token_to_json(name).to_key();
+                let value = atlas.signature.bound_value(&label, &place.pointer, response);
+                self.values.extend(value.map(|it| ((place.of, it), name)));
             }
         }
         Ok(())

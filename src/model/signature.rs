@@ -171,6 +171,12 @@ impl Signature {
         Some(Token { of: TokenType(index as u16), rank: rank.parse().ok()? })
     }
 
+    /// The value that a step's `bind` gives to `label`, from a place in its response.
+    pub fn bound_value(&self, label: &str, place: &str, response: &Json) -> Option<Json> {
+        let literal = self.token_from_label(label).map(|token| &self.token(token.of).never_issued);
+        crate::pattern::value_at(response, place, literal.is_some_and(|it| it.as_int().is_some()))
+    }
+
     /// A call as people read it: `Deposit(accountId: "alice", amount: 10)`.
     pub fn describe(&self, call: &Call) -> String {
         let operation = self.operation(call.operation);

@@ -173,9 +173,9 @@ impl<'m, M: Model> Reading<'m, M> {
     fn resolve_labels(&mut self, steps: &mut [(Step, Option<usize>)]) -> Result<(), Rejection> {
         let model = self.profile.rules.model;
         for (step, _) in steps.iter() {
-            for (label, pointer) in &step.bind {
-                let value = step.response().and_then(|response| response.pointer(pointer));
-                self.labels.extend(value.map(|value| (label.clone(), value.clone())));
+            for (label, place) in &step.bind {
+                let value = |response| model.signature().bound_value(label, place, response);
+                self.labels.extend(step.response().and_then(value).map(|it| (label.clone(), it)));
             }
         }
         for (index, (step, line)) in (self.profile.clock.steps..).zip(steps) {

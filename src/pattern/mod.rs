@@ -5,6 +5,7 @@ mod disjoint;
 mod fit;
 mod json;
 mod mismatch;
+mod places;
 
 use std::cmp::Ordering;
 use std::fmt;
@@ -13,8 +14,9 @@ use std::sync::Arc;
 
 pub use fit::{Fit, NoTokens, Shown, TokenValues};
 pub use mismatch::Mismatch;
+pub(crate) use places::{split_place, value_at};
 
-use crate::value::{Decimal, Json, Text, Token, pointer_part};
+use crate::value::{Decimal, Json, Text, Token};
 
 /// A set of JSON responses.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -113,40 +115,6 @@ impl Pattern {
             Pattern::OneOf(options) => options.first().is_some_and(Pattern::sends_nothing),
             _ => *self == Pattern::Absent,
         }
-    }
-
-    /// Each token that every fitting response holds whole at one JSON pointer, with that pointer.
-    ///
-    /// A token in a key, in joined text or among several unordered elements has no such place,
-    /// though [`fit`](Self::fit) finds its value.
-    pub fn shown_tokens(&self) -> Vec<(Token, Text)> {
-        let parts: Vec<(String, &Pattern)> = match self {
-            Pattern::Token(token) => return vec![(*token, Text::default())],
-            Pattern::OneOf(options) => {
-                let common = options.iter().map(Pattern::shown_tokens).reduce(|mut all, next| {
-                    all.retain(|shown| next.contains(shown));
-                    all
-                });
-                return common.unwrap_or_default();
-            }
-            Pattern::Record(fields) => fields.iter().map(|(k, v)| (pointer_part(k), v)).collect(),
-            Pattern::Map(entries) => (entries.iter())
-                .filter_map(|(key, value)| Some((pointer_part(&key.exact()?.to_key()), value)))
-                .collect(),
-            Pattern::Unordered(items) if items.len() > 1 => Vec::new(),
-            Pattern::List(items) | Pattern::Unordered(items) => {
-                items.iter().enumerate().map(|(index, item)| (index.to_string(), item)).collect()
-            }
-            _ => Vec::new(),
-        };
-        let mut shown: Vec<(Token, Text)> = Vec::new();
-        for (name, part) in parts {
-            let below = part.shown_tokens().into_iter();
-            shown.extend(below.map(|(token, rest)| (token, format!("/{name}{rest}").into())));
-        }
-        shown.sort_by_key(|(token, _)| *token);
-        shown.dedup_by_key(|(token, _)| *token);
-        shown
     }
 
     /// Whether `seen` has a string or array that the one here is not even the start of, so that

@@ -119,7 +119,9 @@ impl Bindings {
             let of = model.signature().token_from_label(label).map(|token| token.of);
             let of_type = known.iter().filter(|(it, _)| of.is_none_or(|of| of == *it));
             let mut values = of_type.map(|(_, value)| value).rev();
-            let Some(seen) = response.pointer(pointer) else { continue };
+            let Some(seen) = &model.signature().bound_value(label, pointer, response) else {
+                continue;
+            };
             let is_inside = |part: &&Json| {
                 let is_key = seen.get(&part.to_key()).is_some();
                 (embeds(seen, part) || is_key) && !self.0.values().any(|bound| bound == *part)

@@ -131,12 +131,13 @@ fn wrong(what: &str, expected: &str, seen: &Json) -> BadStep {
     BadStep(format!("{what} must be {expected}, not {}", seen.brief()))
 }
 
-fn binding((label, pointer): (Text, Json)) -> Result<(Text, Text), BadStep> {
-    match pointer {
-        Json::String(pointer) if pointer.is_empty() || pointer.starts_with('/') => {
-            Ok((label, pointer))
+fn binding((label, place): (Text, Json)) -> Result<(Text, Text), BadStep> {
+    let is_pointer = |pointer: &str| pointer.is_empty() || pointer.starts_with('/');
+    match place {
+        Json::String(place) if is_pointer(crate::pattern::split_place(&place).0) => {
+            Ok((label, place))
         }
-        _ => Err(wrong("each value in `bind`", r#"a JSON pointer, such as "/body/id""#, &pointer)),
+        _ => Err(wrong("each value in `bind`", r#"a JSON pointer, such as "/body/id""#, &place)),
     }
 }
 

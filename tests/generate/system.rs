@@ -55,7 +55,8 @@ impl<'c> System<'c> {
             made.push(Step { reply, ..Step::new(step.operation.as_str(), request) });
             let Some(response) = response else { return made };
             for (label, pointer) in &step.bind {
-                self.labels.insert(label.clone(), response.pointer(pointer).unwrap().clone());
+                let value = self.contract.signature().bound_value(label, pointer, &response);
+                self.labels.insert(label.clone(), value.unwrap());
             }
             let is_expected = step.expect.iter().any(|it| self.fits(&it.response, &response));
             assert!(is_expected, "{response} is not expected by {step:?}");

@@ -63,3 +63,40 @@ fn a_token_that_an_action_may_expire_is_expected_either_way() {
         system::passes(&sessions, &[&suite[..turn % suite.len()], &suite[..]].concat())
     });
 }
+
+#[test]
+fn a_token_inside_text_is_bound_by_a_regex() {
+    let jobs = contract(
+        r#"token Queue = "none"
+           token Job = "none"
+           state jobs: map<Job, Queue> = map{}
+           operation Submit() {
+               let (queue, job) = (Queue.fresh(), Job.fresh())
+               jobs[job] = queue
+               respond accepted { location: text("/v1.0/", queue, "/jobs/", job) }
+           }
+           operation Has(queue in Queue.all(), job in Job.all()) { respond ok jobs.get(job) == queue }
+           bound { jobs.len() <= 2 }"#,
+    );
+    let (suite, report) = generate(&jobs, &Options::default());
+    assert_eq!(report.coverage.transitions.covered, report.coverage.transitions.total);
+    let submit = steps(&suite).find(|step| step.operation == "Submit").unwrap();
+    let places: Vec<_> = submit.bind.iter().map(|(_, place)| place.as_str()).collect();
+    assert_eq!(places, [r"/location~^/v1\.0/(.+)/jobs/.+$", r"/location~^/v1\.0/.+/jobs/(.+)$"]);
+    system::passes(&jobs, &suite);
+}
+
+#[test]
+fn a_delete_that_deletes_nothing_is_caught_among_entries_that_look_alike() {
+    let notes = contract(
+        r#"token Id = "none"
+           state notes: map<Id, int> = map{}
+           operation Add(size in 0..2) { let id = Id.fresh(); notes[id] = size; respond ok { id } }
+           operation Get(id in Id.all()) { respond ok { size: notes.get(id) } }
+           operation Delete(id in Id.all()) { notes.remove(id) }
+           bound { notes.len() <= 3 }"#,
+    );
+    let (suite, _) = generate(&notes, &Options::default());
+    let lost_writes = measure(&notes, &suite).faults.unwrap().lost_write;
+    assert_eq!(lost_writes.caught, lost_writes.total);
+}
