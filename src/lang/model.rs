@@ -10,8 +10,8 @@ use super::value::{State, Value};
 use super::{Contract, checker};
 use crate::model::packing::Packing;
 use crate::model::{
-    BadValue, Branches, Call, Edit, Expression, Fault, FaultKind, Model, OperationId, Predicate,
-    Signature,
+    BadValue, Branches, Call, DeadEnd, Edit, Expression, Fault, FaultKind, Model, OperationId,
+    Predicate, Signature,
 };
 use crate::pattern::Pattern;
 use crate::value::{Json, Text, Token, TokenType};
@@ -72,6 +72,12 @@ impl Model for Contract {
             branches.push(branch);
         });
         branches
+    }
+
+    fn dead_ends(&self, state: &State, call: &Call, seen: Option<&Json>) -> Vec<DeadEnd> {
+        let routine = &self.program.routines[call.operation.0 as usize];
+        let arguments = self.arguments(call);
+        arguments.map_or(Vec::new(), |it| self.program.dead_ends(routine, &state.0, &it, seen))
     }
 
     fn steps_any_request(&self) -> bool {
@@ -135,6 +141,11 @@ impl Model for Contract {
     }
 
     fn partition(&self, call: &Call) -> Option<Json> {
+        let partition = self.partition.get_or_init(|| Partition::of(self));
+        partition.key(call).filter(|_| partition.can_split)
+    }
+
+    fn locality(&self, call: &Call) -> Option<Json> {
         self.partition.get_or_init(|| Partition::of(self)).key(call)
     }
 

@@ -2,10 +2,13 @@
 //!
 //! An operation is confined to one of its parameters if, in every variable that ever changes, it
 //! touches only the entry at that parameter. That is enough only when nothing else ties keys
-//! together: each action must be confined too, each invariant must hold key by key, no token may
-//! be drawn, and there must be one initial state. Whatever is not plainly so is not split.
+//! together: each action must be confined too, and each invariant must hold key by key.
+//! Whatever is not plainly so is not split.
+//!
+//! The entry at a token that a step has just drawn is that step's own. But tokens tie keys together
+//! if a value can be issued again, or if actions draw them and so decide their ages.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::ir::{Binder, Change, Expr, Loop, Op, Program, Routine, View};
 use super::types::Type;
@@ -13,9 +16,14 @@ use super::{Contract, ir};
 use crate::model::{Call, Model};
 use crate::value::{Json, Text};
 
-/// What each operation is confined to. Empty if the contract cannot be split.
 #[derive(Clone, Debug)]
-pub(super) struct Partition(Vec<Confinement>);
+pub(super) struct Partition {
+    /// What each operation is confined to. Empty if something else ties keys together.
+    operations: Vec<Confinement>,
+    /// Whether keys can be judged wholly apart. A token's value must be new among all keys, and
+    /// each key might need a different initial state.
+    pub can_split: bool,
+}
 
 #[derive(Clone, Debug)]
 enum Confinement {
@@ -31,17 +39,20 @@ impl Partition {
         let mut analysis = Analysis::new(program);
         let mut routines = program.routines.iter().zip(&signature.operations);
         let mut invariants = signature.invariants().map(|(index, _)| &program.properties[index]);
-        let can_split = signature.tokens.is_empty()
-            && contract.initial().is_ok_and(|states| states.len() == 1)
+        let is_local = signature.tokens.iter().all(|token| !token.is_reusable)
             && routines.all(|(routine, of)| !of.is_action || analysis.is_local_action(routine))
             && invariants
                 .all(|p| matches!(p, ir::Property::State(body) if analysis.holds_by_key(body)));
-        let routines = program.routines.iter().filter(|_| can_split);
-        Partition(routines.map(|routine| analysis.confinement(routine)).collect())
+        let routines = program.routines.iter().filter(|_| is_local);
+        Partition {
+            operations: routines.map(|routine| analysis.confinement(routine)).collect(),
+            can_split: signature.tokens.is_empty()
+                && contract.initial().is_ok_and(|states| states.len() == 1),
+        }
     }
 
     pub fn key(&self, call: &Call) -> Option<Json> {
-        match self.0.get(call.operation.0 as usize)? {
+        match self.operations.get(call.operation.0 as usize)? {
             Confinement::Nothing => Some(Json::Null),
             Confinement::Parameter(name) => call.request.get(name).cloned(),
             Confinement::Unconfined => None,
@@ -77,16 +88,26 @@ impl<'p> Analysis<'p> {
     }
 
     fn confinement(&mut self, routine: &Routine) -> Confinement {
-        if self.is_confined(&routine.body, &mut Keys::new()) {
+        let mut parameters = routine.parameters.iter().enumerate();
+        // Whether any other token is stale depends on the entries of other keys.
+        let has_other_tokens = |key| {
+            let mut all = routine.parameters.iter().enumerate();
+            all.any(|(slot, parameter)| Some(slot) != key && parameter.ty.holds_tokens())
+        };
+        if !has_other_tokens(None) && self.is_confined(&routine.body, &mut Keys::new()) {
             return Confinement::Nothing;
         }
-        let mut parameters = routine.parameters.iter().enumerate();
-        let key = parameters.find(|(slot, _)| self.is_confined(&routine.body, &mut vec![*slot]));
+        let key = parameters.find(|&(slot, _)| {
+            !has_other_tokens(Some(slot)) && self.is_confined(&routine.body, &mut vec![slot])
+        });
         key.map_or(Confinement::Unconfined, |(_, key)| Confinement::Parameter(key.name.clone()))
     }
 
     /// Whether an action is confined, and whether it is tried for a key depends on that key alone.
-    fn is_local_action(&mut self, action: &Routine) -> bool {
+    fn is_local_action(&mut self, action: &'p Routine) -> bool {
+        if self.draws(&action.body) {
+            return false;
+        }
         let key = match self.confinement(action) {
             Confinement::Parameter(name) => Some(name),
             Confinement::Nothing => None,
@@ -101,6 +122,21 @@ impl<'p> Analysis<'p> {
                         .domain
                         .contains(&|part| matches!(part.op, Op::Local(at) if at < slot)))
         })
+    }
+
+    fn draws(&self, body: &'p Expr) -> bool {
+        let (mut pending, mut entered) = (vec![body], HashSet::new());
+        while let Some(expr) = pending.pop() {
+            match expr.op {
+                Op::Fresh(_) => return true,
+                Op::Call { helper, .. } if entered.insert(helper) => {
+                    pending.push(&self.program.helpers[helper]);
+                }
+                _ => {}
+            }
+            pending.extend(&expr.args);
+        }
+        false
     }
 
     fn holds_by_key(&mut self, invariant: &Expr) -> bool {
@@ -151,6 +187,7 @@ impl<'p> Analysis<'p> {
             |expr: &Expr, keys: &Keys| matches!(expr.op, Op::Local(at) if keys.contains(&at));
         match (&expr.op, &expr.args[..]) {
             (Op::Variable(index), _) => !self.changes[*index],
+            (Op::AllTokens(_), _) => false,
             (Op::Change(_), [place, ..]) if is_key(place.root(), keys) => false,
             (
                 Op::Index | Op::Get | Op::Change(Change::Insert | Change::Remove),
@@ -161,7 +198,9 @@ impl<'p> Analysis<'p> {
             {
                 is_key(key, keys)
             }
-            (Op::Let(Binder::Local(slot, _)), [value]) if is_key(value, keys) => {
+            (Op::Let(Binder::Local(slot, _)), [value])
+                if is_key(value, keys) || matches!(value.op, Op::Fresh(_)) =>
+            {
                 keys.push(*slot);
                 true
             }

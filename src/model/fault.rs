@@ -1,5 +1,6 @@
 use std::fmt;
 
+use crate::pattern::Mismatch;
 use crate::value::Text;
 
 /// Why a model could not finish a branch or answer a question.
@@ -22,6 +23,15 @@ pub enum FaultKind {
     Assertion,
     /// An evaluation error, or a panic in a Rust contract.
     Error,
+}
+
+/// Why a branch does not exist.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum DeadEnd {
+    /// A `require` is false, or a `choose` has nothing to choose from. This holds the message.
+    Blocked(String, Place),
+    /// The response has no value of the type that an `observe` wants.
+    Unobserved(Mismatch, Place),
 }
 
 /// A place in a contract's source.
@@ -48,6 +58,17 @@ impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(&self.message)?;
         self.place.iter().try_for_each(|place| write!(f, " at {place}"))
+    }
+}
+
+impl fmt::Display for DeadEnd {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            DeadEnd::Blocked(message, place) => write!(f, "{message} at {place}"),
+            DeadEnd::Unobserved(mismatch, Place { file, line, .. }) => {
+                write!(f, "`observe` ({file}:{line}): {mismatch}")
+            }
+        }
     }
 }
 

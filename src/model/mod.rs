@@ -12,7 +12,7 @@ use std::hash::Hash;
 
 pub use edit::Edit;
 pub(crate) use edit::partitions;
-pub use fault::{BadValue, Fault, FaultKind, Place};
+pub use fault::{BadValue, DeadEnd, Fault, FaultKind, Place};
 pub(crate) use interner::Interner;
 pub use labels::Labels;
 pub use renaming::Renaming;
@@ -49,6 +49,11 @@ pub trait Model: Sync {
     /// `seen` is the real response, from which observed values are taken; matching it against a
     /// branch's pattern is the caller's job.
     fn step(&self, state: &Self::State, call: &Call, seen: Option<&Json>) -> Branches<Self::State>;
+
+    /// Why each branch that [`step`](Self::step) leaves out does not exist. This is for messages.
+    fn dead_ends(&self, _state: &Self::State, _call: &Call, _seen: Option<&Json>) -> Vec<DeadEnd> {
+        Vec::new()
+    }
 
     /// Whether [`step`](Self::step) also takes a request without tokens that is not in canonical
     /// form, and gives a fault for one that is invalid. The oracle then reads a request only once.
@@ -99,6 +104,13 @@ pub trait Model: Sync {
     /// neither can change what the other answers, so a history can be judged key by key.
     /// If any call of a history has no key, it is judged whole.
     fn partition(&self, _call: &Call) -> Option<Json> {
+        None
+    }
+
+    /// As [`partition`](Self::partition), but promising only that an action commutes with the calls
+    /// and actions of other keys. So it can hold where tokens keep a history from being split.
+    /// If any call has a locality, every action must.
+    fn locality(&self, _call: &Call) -> Option<Json> {
         None
     }
 

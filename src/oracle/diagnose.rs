@@ -119,7 +119,8 @@ fn attempt<M: Model>(rules: &Rules<M>, world: &World<M::State>, event: &Event) -
     rules.apply(world, &event.request, event.seen(), &mut Listener { asks_why: true, hear });
     // An outcome whose status is right is the one that the system meant.
     reasons.sort_by_key(|reason| match reason {
-        Reason::Mismatch { mismatch, .. } => 1 + u8::from(mismatch.path == "/status"),
+        Reason::Mismatch { mismatch, .. } => 1 + 2 * u8::from(mismatch.path == "/status"),
+        Reason::DeadEnd(_) | Reason::NoBranch => 2,
         _ => 0,
     });
     let call = match &event.request {

@@ -178,8 +178,8 @@ impl<'m, M: Model> Profile<'m, M> {
         Ok(())
     }
 
-    /// The distinct states that the system may have been in at its last reply. Lost calls and
-    /// actions may since have moved it on; [`possibilities`](Self::possibilities) has those too.
+    /// The distinct states that explain the replies so far. Lost calls and actions that no reply
+    /// depends on may have moved the system on; [`possibilities`](Self::possibilities) has those too.
     pub fn states(&self) -> Vec<&M::State> {
         let states = self.frontier.survivors.iter().map(|survivor| &survivor.world.state);
         states.collect::<indexmap::IndexSet<_>>().into_iter().collect()

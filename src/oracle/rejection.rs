@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::{Deref, DerefMut};
 
 use crate::limits::{Stop, Verdict};
-use crate::model::Fault;
+use crate::model::{DeadEnd, Fault};
 use crate::pattern::Mismatch;
 use crate::trace::Step;
 use crate::value::{Json, Text};
@@ -104,7 +104,9 @@ pub enum Reason {
     },
     /// The state that the system reported is not this one.
     State(Mismatch),
-    /// The call has no branch: a `require` fails.
+    /// A `require`, `choose` or `observe` leaves the branch out.
+    DeadEnd(DeadEnd),
+    /// The call has no branch at all.
     NoBranch,
     /// The branch leads to a state that breaks this invariant.
     Invariant(Text),
@@ -259,9 +261,8 @@ impl fmt::Display for Reason {
                 write!(f, "outcome `{outcome}` ({file}:{line}): {mismatch}")
             }
             Reason::State(mismatch) => write!(f, "the reported state differs {mismatch}"),
-            Reason::NoBranch => f.write_str(
-                "no branch is left: a `require` fails, or the response lacks an observed value",
-            ),
+            Reason::DeadEnd(dead_end) => write!(f, "{dead_end}"),
+            Reason::NoBranch => f.write_str("no branch of the call is left"),
             Reason::Invariant(name) => write!(f, "the invariant `{name}` would be broken"),
             Reason::Fault(fault) => write!(f, "{fault}"),
         }

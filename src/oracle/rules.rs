@@ -5,7 +5,7 @@ use smallvec::{SmallVec, smallvec};
 use super::event::Request;
 use super::ledger::{Known, Ledger, Values};
 use super::rejection::{Doubt, Reason};
-use crate::model::{Branch, Call, Fault, FaultKind, Model, OperationId, Predicate};
+use crate::model::{BadValue, Branch, Call, Fault, FaultKind, Model, OperationId, Predicate};
 use crate::pattern::{Pattern, TokenValues as _};
 use crate::value::{Json, Text, Token, TokenType};
 
@@ -119,18 +119,41 @@ impl<'m, M: Model> Rules<'m, M> {
                     (listener.hear)(Effect::Unsure(&Doubt::TooManyReadings));
                 }
                 for (ledger, tokens) in readings {
-                    let call = self.model.read_request(*operation, request, &mut |of, value| {
-                        let place = places.iter().position(|it| it.0 == of && it.1 == *value);
-                        let token = tokens[place.expect("a request has the same places each time")];
-                        self.model.signature().token_to_json(token)
-                    });
-                    match call {
+                    match self.read_as(*operation, request, places, &tokens) {
                         Ok(call) => self.call(world, &ledger, &call, seen, listener),
                         Err(bad) => fail(Fault::error(bad.to_string()), listener),
                     }
                 }
             }
         }
+    }
+
+    /// The keys whose actions can bear on a request in `world`; `None` if any action can.
+    pub fn localities(&self, world: &World<M::State>, request: &Request) -> Option<Vec<Json>> {
+        match request {
+            Request::Plain(call) => Some(vec![self.model.locality(call)?]),
+            Request::Report(_) => None,
+            Request::WithTokens(operation, request, places) => {
+                let readings = self.readings(&world.ledger, places).into_iter();
+                let calls = readings.map(|(_, it)| self.read_as(*operation, request, places, &it));
+                calls.map(|call| self.model.locality(&call.ok()?)).collect()
+            }
+        }
+    }
+
+    /// The call that a request is, if the values at `places` are these tokens.
+    fn read_as(
+        &self,
+        operation: OperationId,
+        request: &Json,
+        places: &[(TokenType, Json)],
+        tokens: &[Token],
+    ) -> Result<Call, BadValue> {
+        self.model.read_request(operation, request, &mut |of, value| {
+            let place = places.iter().position(|it| it.0 == of && it.1 == *value);
+            let token = tokens[place.expect("a request has the same places each time")];
+            self.model.signature().token_to_json(token)
+        })
     }
 
     /// The calls that actions may make in `world`.
@@ -209,6 +232,11 @@ impl<'m, M: Model> Rules<'m, M> {
             && (branches.is_empty() || branches.iter().any(Result::is_err))
         {
             (listener.hear)(Effect::Unsure(&Doubt::HiddenValue));
+        }
+        if listener.asks_why {
+            for dead_end in self.model.dead_ends(&world.state, call, seen) {
+                (listener.hear)(Effect::Fails(Reason::DeadEnd(dead_end)));
+            }
         }
         if branches.is_empty() {
             (listener.hear)(Effect::Fails(Reason::NoBranch));

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::style::{self, counted};
 use crate::limits::Verdict;
+use crate::model::DeadEnd;
 use crate::oracle::{Attempt, Cause, Doubt, Judged, Placed, Reason, Rejected};
 use crate::value::{Json, Object};
 
@@ -131,7 +132,13 @@ fn reason(reason: &Reason) -> Json {
         fields.insert("outcome", outcome.clone());
         fields.insert("source", format!("{file}:{line}"));
     }
-    if let Reason::Mismatch { mismatch, .. } | Reason::State(mismatch) = reason {
+    if let Reason::DeadEnd(DeadEnd::Blocked(_, place) | DeadEnd::Unobserved(_, place)) = reason {
+        fields.insert("source", format!("{}:{}", place.file, place.line));
+    }
+    if let Reason::Mismatch { mismatch, .. }
+    | Reason::State(mismatch)
+    | Reason::DeadEnd(DeadEnd::Unobserved(mismatch, _)) = reason
+    {
         fields.insert("path", mismatch.path.as_str());
         fields.insert("expected", mismatch.expected.as_str());
         if let Some(seen) = &mismatch.seen {

@@ -7,8 +7,8 @@ use super::scene::{self, Effects, Scene};
 use super::{Data, Outcome, Spec, data, panics};
 use crate::model::packing::Packing;
 use crate::model::{
-    BadValue, Branch, Branches, Call, Expression, Fault, FaultKind, Model, OperationId, Predicate,
-    Signature, Variable,
+    BadValue, Branch, Branches, Call, DeadEnd, Expression, Fault, FaultKind, Model, OperationId,
+    Predicate, Signature, Variable,
 };
 use crate::pattern::Pattern;
 use crate::value::{Json, Object, Text, TokenType};
@@ -51,7 +51,7 @@ impl<S: Data> Spec<S> {
     ) -> Result<Option<Branch<S>>, Fault> {
         let is_action = self.signature().operation(operation).is_action;
         match outcome.ending {
-            Ending::Impossible => Ok(None),
+            Ending::Impossible(_) => Ok(None),
             Ending::Unspecified(location) => Err(Fault {
                 kind: FaultKind::Assumption,
                 message: "an assumption does not hold".into(),
@@ -73,6 +73,9 @@ impl<S: Data> Spec<S> {
         let panic = scene.enter(true, || {
             self.rule(call.operation).run(self, state, &call.request, &mut |outcome, effects| {
                 let effects = effects.unwrap_or_default();
+                if effects.refuted.is_some() {
+                    return;
+                }
                 let branch = outcome.and_then(|it| self.branch(call.operation, it, effects, &live));
                 branches.extend(branch.transpose());
             });
@@ -153,6 +156,26 @@ impl<S: Data> Model for Spec<S> {
         }
         scene.seen = seen.cloned();
         self.branches(&mut scene, state, call)
+    }
+
+    fn dead_ends(&self, state: &S, call: &Call, seen: Option<&Json>) -> Vec<DeadEnd> {
+        let (Ok(mut scene), mut dead_ends) = (self.scene(state), Vec::new()) else {
+            return Vec::new();
+        };
+        scene.seen = seen.cloned();
+        // `step` reports any panic.
+        _ = scene.enter(false, || {
+            self.rule(call.operation).run(self, state, &call.request, &mut |outcome, effects| {
+                if let Some(refuted) = effects.and_then(|effects| effects.refuted) {
+                    dead_ends.push(*refuted);
+                } else if let Ok(Outcome { ending: Ending::Impossible(location) }) = outcome {
+                    let message = "a `require!` or `choose!` fails".into();
+                    dead_ends.push(DeadEnd::Blocked(message, *panics::place(location)));
+                }
+            });
+            Ok(())
+        });
+        dead_ends
     }
 
     fn steps_any_request(&self) -> bool {

@@ -13,7 +13,7 @@ pub struct Outcome<S> {
 }
 
 pub(super) enum Ending<S> {
-    Impossible,
+    Impossible(&'static Location<'static>),
     Unspecified(&'static Location<'static>),
     Step { name: &'static str, line: u32, response: Pattern, next: Option<S> },
 }
@@ -58,8 +58,9 @@ impl<S> Outcome<S> {
 
     /// This branch does not exist. [`require!`](crate::require) returns it.
     #[inline]
+    #[track_caller]
     pub fn impossible() -> Self {
-        Outcome { ending: Ending::Impossible }
+        Outcome { ending: Ending::Impossible(Location::caller()) }
     }
 
     /// The contract says nothing of this call: exploration skips it, and a trace that needs it

@@ -9,7 +9,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::{data, panics};
-use crate::model::Fault;
+use crate::model::{DeadEnd, Fault};
+use crate::pattern::Mismatch;
 use crate::value::{Json, Text, Token, TokenType};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -45,8 +46,8 @@ pub(super) struct Scene {
 pub(super) struct Effects {
     pub drawn: Vec<Token>,
     pub observed: Vec<(Text, Json)>,
-    /// The real response lacks a value that the run observed, so this branch did not happen.
-    is_refuted: bool,
+    /// A value that the run observed and the real response lacks, so this branch did not happen.
+    pub refuted: Option<Box<DeadEnd>>,
 }
 
 impl Scene {
@@ -109,9 +110,7 @@ pub(super) fn each_branch<T>(
             return emit(result, None);
         }
         let (effects, is_left) = end_run();
-        if !effects.is_refuted {
-            emit(result, Some(effects));
-        }
+        emit(result, Some(effects));
         if !is_left {
             return;
         }
@@ -212,11 +211,17 @@ pub fn observe<T: Serialize + DeserializeOwned>(pointer: &str, example: T) -> T 
         scene.seen.as_ref().map(|seen| seen.pointer(pointer).cloned().unwrap_or_default())
     });
     let read = found.as_ref().map(data::from_response);
-    let is_refuted = matches!(read, Some(None));
+    let location = std::panic::Location::caller();
+    let refuted = matches!(read, Some(None)).then(|| {
+        let expected = format!("a value like {}", data::plain(&example).brief());
+        let seen = SCENE.with_borrow(|scene| scene.seen.as_ref()?.pointer(pointer).cloned());
+        let mismatch = Mismatch { path: pointer.into(), expected, seen };
+        Box::new(DeadEnd::Unobserved(mismatch, *panics::place(location)))
+    });
     let value = read.flatten().unwrap_or(example);
     let json = found.unwrap_or_else(|| data::plain(&value));
     with_effects(|scene| {
-        scene.effects.is_refuted |= is_refuted;
+        scene.effects.refuted = scene.effects.refuted.take().or(refuted);
         scene.effects.observed.push((pointer.into(), json));
     });
     value

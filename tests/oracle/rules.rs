@@ -296,3 +296,28 @@ fn a_profile_gives_the_values_of_its_tokens() {
         );
     }
 }
+
+#[test]
+fn a_rejection_says_what_left_each_branch_out() {
+    let revisions = contract(
+        r#"state last: int = 5
+        operation Put() {
+            let revision = observe("/revision", last + 1)
+            require revision > last
+            choose spare in 9..revision
+        }"#,
+    );
+    let why = |line| judge(&revisions, line).unwrap_err().reason().unwrap().to_string();
+    assert_eq!(
+        why(r#"Put -> {"revision": "7"}"#),
+        r#"`observe` (test.contract:4): at /revision: expected a value of type `int`, saw "7""#
+    );
+    assert_eq!(
+        why(r#"Put -> {"revision": 5}"#),
+        "the requirement `revision > last` is false at test.contract:5:13"
+    );
+    assert_eq!(
+        why(r#"Put -> {"revision": 6}"#),
+        "`9..revision` has nothing to choose at test.contract:6:13"
+    );
+}

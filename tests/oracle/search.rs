@@ -153,3 +153,48 @@ fn a_profile_with_too_many_states_still_gives_exact_verdicts() {
         assert_eq!(result.is_ok(), is_allowed, "{id} has {seen}");
     }
 }
+
+const TASKS: &str = "
+    token Id = 0
+    state tasks: map<Id, int> = map{}
+    operation Submit() { let id = Id.fresh(); tasks[id] = 0; respond ok id }
+    operation Poll(id in Id.all()) { respond ok tasks.get(id) }
+    operation Redo(id in Id.all()) { if id in tasks { tasks[id] = 0 } }
+    operation Sum() { respond ok tasks.values().sum() }
+    action Work(id in tasks.keys()) {
+        if tasks[id] == 2 { tasks.remove(id) } else { tasks[id] += 1 }
+    }";
+
+#[test]
+fn background_work_on_a_token_waits_for_a_call_that_sends_it() {
+    let submits = lines(30, "\n", |n| format!("Submit -> {}", n + 1));
+    let polls = lines(30, "\n", |n| format!(r#"Poll {{"id": {}}} -> 1"#, n + 1));
+    let history = trace(&format!("{submits}\n{polls}\nPoll {{\"id\": 7}} -> 0"));
+    let rejection = verify(&contract(TASKS), &history, &few_states()).unwrap_err();
+    assert_eq!((&rejection.cause, rejection.step.as_ref().unwrap().0), (&Cause::Mismatch, 60));
+}
+
+#[test]
+fn actions_that_wait_change_no_verdict() {
+    // An invariant over all keys keeps any action from waiting.
+    let eager = contract(&format!("{TASKS}\ninvariant Tied {{ tasks.len() >= 0 }}"));
+    let (lazy, mut rng, mut held) = (contract(TASKS), fastrand::Rng::with_seed(1), 0);
+    for _ in 0..600 {
+        let mut step = |index: usize| {
+            let (id, stage) = (rng.usize(1..=2), ["0", "1", "2", "null"][rng.usize(..4)]);
+            let (call, reply) = match if index < 2 { 0 } else { rng.u8(1..6) } {
+                0 => ("Submit".into(), (index + 1).to_string()),
+                1 => ("Sum".into(), rng.u8(..4).to_string()),
+                2 => (format!(r#"Redo {{"id": {id}}}"#), "{}".into()),
+                _ => (format!(r#"Poll {{"id": {id}}}"#), stage.into()),
+            };
+            let reply = if rng.u8(..6) == 0 { "lost" } else { &reply };
+            format!("{call} -> {reply} @{} {}", 2 * index, 2 * index + rng.usize(..4))
+        };
+        let history = (0..7).map(&mut step).collect::<Vec<_>>().join("\n");
+        let expected = verdict(&eager, &history);
+        assert_eq!(verdict(&lazy, &history), expected, "{history}");
+        held += usize::from(expected == Holds);
+    }
+    assert!((100..500).contains(&held), "{held} hold, so one verdict is hardly tried");
+}

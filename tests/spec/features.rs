@@ -147,6 +147,11 @@ fn an_observed_value_comes_from_the_response() {
     assert!(put(json!({ "status": 200, "revision": 40 })) && put(json!({ "status": 503 })));
     assert!(!put(json!({ "status": 200, "revision": 40 })) && !put(json!({ "status": 200 })));
     assert!(put(json!({ "status": 200, "revision": 41 })));
+
+    let mut why = |response| profile.allows("Put", json!({}), response).unwrap_err().to_string();
+    assert!(why(json!({})).contains("at /revision: expected a value like 42, saw nothing"));
+    let refused = why(json!({ "revision": 1 }));
+    assert!(refused.contains("a `require!` or `choose!` fails at tests/spec/features.rs:"));
 }
 
 #[test]

@@ -1,10 +1,14 @@
-//! Why a property is false: the element that breaks it, and the values of its parts.
+//! Why a property is false, by the element that breaks it and the values of its parts; and why a
+//! branch does not exist.
 
 use super::loops::Sequence;
-use super::{Flow, Machine};
-use crate::lang::ir::{Binder, Expr, Loop, Op, Program, View};
+use super::{Exit, Flow, Machine};
+use crate::lang::ir::{Binder, Expr, Loop, Op, Program, Routine, View};
+use crate::lang::limits::MAX_BRANCHES;
 use crate::lang::types::Type;
 use crate::lang::value::Value;
+use crate::model::DeadEnd;
+use crate::pattern::Mismatch;
 use crate::value::Json;
 
 /// More would hide the ones that matter.
@@ -27,6 +31,43 @@ impl Program {
             _ = explainer.why(property, false);
         }
         explainer.notes
+    }
+
+    /// What blocks each of a routine's branches that does not exist.
+    pub(crate) fn dead_ends(
+        &self,
+        routine: &Routine,
+        state: &[Value],
+        arguments: &[Value],
+        seen: Option<&Json>,
+    ) -> Vec<DeadEnd> {
+        let (watch, mut dead_ends) = (&mut (), Vec::new());
+        let mut machine = Machine::new(self, state, watch);
+        machine.seen = seen;
+        for _ in 0..MAX_BRANCHES {
+            machine.start_branch(arguments);
+            if let Err(Exit::Blocked) = machine.execute(&routine.body)
+                && let Some((expr, pointer)) = machine.blocked_by.take()
+            {
+                let (place, operand) =
+                    (self.sources.place(expr.span), self.sources.quote(expr.args[0].span));
+                dead_ends.push(match (pointer, &expr.op) {
+                    (Some(path), _) => {
+                        let seen = seen.and_then(|seen| seen.pointer(&path)).cloned();
+                        let expected = format!("a value of type `{}`", expr.ty);
+                        DeadEnd::Unobserved(Mismatch { path: path.into(), expected, seen }, place)
+                    }
+                    (None, Op::Choose { .. }) => {
+                        DeadEnd::Blocked(format!("`{operand}` has nothing to choose"), place)
+                    }
+                    _ => DeadEnd::Blocked(format!("the requirement `{operand}` is false"), place),
+                });
+            }
+            if dead_ends.len() > MAX_NOTES || !machine.turn_to_next_branch() {
+                break;
+            }
+        }
+        dead_ends
     }
 }
 

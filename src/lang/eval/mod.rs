@@ -168,6 +168,8 @@ struct Machine<'a, W: Watch> {
     outcome: Option<(&'a Text, u32)>,
     response: Pattern,
     fault: Option<Fault>,
+    /// What last blocked a branch, with the pointer that it looked at if it is an `observe`.
+    blocked_by: Option<(&'a Expr, Option<Text>)>,
 }
 
 impl<'a, W: Watch> Machine<'a, W> {
@@ -188,6 +190,7 @@ impl<'a, W: Watch> Machine<'a, W> {
             outcome: None,
             response: Pattern::Any,
             fault: None,
+            blocked_by: None,
         }
     }
 
@@ -230,6 +233,11 @@ impl<'a, W: Watch> Machine<'a, W> {
     fn spend(&mut self, work: usize, expr: &Expr) -> Flow<()> {
         self.work_left = self.work_left.saturating_sub(work);
         if self.work_left == 0 { Err(self.give_up(expr)) } else { Ok(()) }
+    }
+
+    fn block(&mut self, by: &'a Expr, pointer: Option<Text>) -> Exit {
+        self.blocked_by = Some((by, pointer));
+        Exit::Blocked
     }
 
     #[cold]

@@ -156,7 +156,7 @@ impl<'a, W: Watch> Machine<'a, W> {
             return Ok(());
         }
         let (kind, what) = match guard {
-            Guard::Require => return Err(Exit::Blocked),
+            Guard::Require => return Err(self.block(expr, None)),
             Guard::Assume => (FaultKind::Assumption, "assumption"),
             Guard::Assert => (FaultKind::Assertion, "assertion"),
         };
@@ -190,7 +190,7 @@ impl<'a, W: Watch> Machine<'a, W> {
             None => self.sequence(&expr.args[0])?,
         };
         if options.len == 0 {
-            return Err(Exit::Blocked);
+            return Err(self.block(expr, None));
         }
         let taken = self.pick(options.len);
         self.bind_element(binder, &options, taken, expr)?;
@@ -213,7 +213,8 @@ impl<'a, W: Watch> Machine<'a, W> {
         let mut value = self.own(&expr.args[1])?;
         if let Some(seen) = self.seen {
             let json = seen.pointer(&pointer).unwrap_or(&Json::Null);
-            value = Reader::of_responses().read(json, &expr.ty).map_err(|_| Exit::Blocked)?;
+            let read = Reader::of_responses().read(json, &expr.ty);
+            value = read.map_err(|_| self.block(expr, Some(pointer.clone())))?;
         }
         self.observed.push((pointer, value.to_json(&expr.ty)));
         Ok(value)

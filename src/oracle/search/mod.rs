@@ -8,6 +8,7 @@
 //! - Of two nodes that differ only in which calls they have spent, the thriftier outdoes the other.
 //! - Of equal calls, only the one that must come first is tried.
 //! - Lost calls and actions are tried last, and breadth first, so as few as will do are used.
+//! - An action that is confined to a key waits until a call of that key is under way.
 //! - Where the state grows like a log, orders that lead toward the next read are tried first.
 
 mod agenda;
@@ -278,8 +279,21 @@ impl<'r, 'm, M: Model> Search<'r, 'm, M> {
                 self.drift(node, frame, Via::Call(call as u32), targets);
             }
         }
-        let targets = self.moves.of_actions(at.world);
-        self.drift(node, frame, Via::Action, targets);
+        let is_lazy = matches!(self.aim, Aim::One | Aim::All) && self.moves.key.is_none();
+        if !is_lazy || self.moves.rules.actions.is_empty() {
+            let targets = self.moves.of_actions(at.world);
+            return self.drift(node, frame, Via::Action, targets);
+        }
+        let open = self.schedule.open(position).iter().map(|&call| call as usize);
+        let mut tried = Vec::new();
+        for call in open.chain(self.pending(node)).collect::<Vec<_>>() {
+            let slot = &self.schedule.slots[call];
+            let targets = self.moves.of_actions_before(at.world, slot.class, &slot.event);
+            if !tried.contains(&targets) {
+                tried.push(targets.clone());
+                self.drift(node, frame, Via::Action, targets);
+            }
+        }
     }
 
     fn drift(&mut self, node: u32, frame: &mut Frame, via: Via, targets: Targets) {

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use foldhash::HashMap;
 use indexmap::IndexSet;
 
-use crate::model::Model;
+use crate::model::{Call, Model};
 use crate::oracle::event::Event;
 use crate::oracle::rejection::Doubt;
 use crate::oracle::rules::{Effect, Listener, Rules, World};
@@ -13,6 +13,9 @@ use crate::value::Json;
 
 /// The class of all actions together.
 const ACTIONS: u32 = u32::MAX;
+
+/// Added to an event's class, this is the class of the actions that can bear on it.
+const BEARING_ON: u32 = 1 << 31;
 
 /// How often the limits are looked at while the model is being asked.
 const PULSE: Duration = Duration::from_millis(1);
@@ -117,8 +120,27 @@ impl<'r, 'm, M: Model> Moves<'r, 'm, M> {
         if let Some(memo) = self.memo.get(&(from, ACTIONS)) {
             return memo.targets.clone();
         }
+        self.run_actions(from, ACTIONS, None)
+    }
+
+    /// Where one action that can bear on an event of this class can lead from a world.
+    pub fn of_actions_before(&mut self, from: u32, class: u32, event: &Event) -> Targets {
+        if let Some(memo) = self.memo.get(&(from, BEARING_ON | class)) {
+            return memo.targets.clone();
+        }
+        match self.rules.localities(&self.worlds[from as usize], &event.request) {
+            Some(keys) => self.run_actions(from, BEARING_ON | class, Some(&keys)),
+            None => self.of_actions(from),
+        }
+    }
+
+    fn run_actions(&mut self, from: u32, class: u32, keys: Option<&[Json]>) -> Targets {
         let (world, mut found) = (&self.worlds[from as usize], Vec::new());
+        let locality = |call: &Call| self.rules.model.locality(call);
         for call in self.rules.action_calls(world).iter().flatten() {
+            if keys.is_some_and(|keys| locality(call).is_some_and(|key| !keys.contains(&key))) {
+                continue;
+            }
             if self.key.is_some() {
                 let key = self.rules.model.partition(call);
                 self.has_stray_action |= key.is_none();
@@ -133,7 +155,7 @@ impl<'r, 'm, M: Model> Moves<'r, 'm, M> {
                 }
             });
         }
-        self.remember(from, ACTIONS, found, false)
+        self.remember(from, class, found, false)
     }
 
     fn remember(
