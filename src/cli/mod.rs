@@ -14,7 +14,6 @@ mod fixture;
 mod generate;
 mod graph;
 mod init;
-
 mod nesting;
 mod page;
 mod serve;
