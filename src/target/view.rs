@@ -107,18 +107,18 @@ impl View {
         let mut seen = self.unmoved(&plain);
         for (to, from) in &self.moves {
             if let Some(value) = plain.pointer(from) {
-                put(&mut seen, to, value.clone());
+                seen.put(to, value.clone());
             }
         }
         let named = seen.get("status").map(Json::to_key);
         if let Some((_, code)) = self.statuses.iter().find(|(name, _)| Some(name) == named.as_ref())
         {
-            put(&mut seen, "/status", Json::Int(*code));
+            seen.put("/status", Json::Int(*code));
         }
         // An error must not turn into a success by going unmentioned.
         let status = seen.get("status").and_then(Json::as_int);
         if response.status >= 400 && status.is_none_or(|status| status < 400) {
-            put(&mut seen, "/status", Json::Int(response.status.into()));
+            seen.put("/status", Json::Int(response.status.into()));
         }
         Ok(seen)
     }
@@ -132,7 +132,7 @@ impl View {
                 let mut names = self.statuses.iter().filter(|_| to == "/status");
                 let name = names.find(|(_, code)| Some(*code) == value.as_int());
                 let name = name.map(|(name, _)| Json::parse(name).unwrap_or(name.clone().into()));
-                put(&mut plain, from, name.unwrap_or_else(|| value.clone()));
+                plain.put(from, name.unwrap_or_else(|| value.clone()));
             }
         }
         let is_http = |name: &Text| matches!(name.as_str(), "status" | "headers" | "body");
@@ -153,31 +153,4 @@ impl View {
         let kept = fields.filter(|(name, _)| !self.moves.iter().any(|(to, _)| fills(to, name)));
         Json::Object(kept.cloned().collect())
     }
-}
-
-/// Sets the value at a JSON pointer, making the objects and arrays that lead to it.
-fn put(target: &mut Json, pointer: &str, value: Json) {
-    let Some(path) = pointer.strip_prefix('/') else {
-        *target = value;
-        return;
-    };
-    let (part, rest) = path.split_at(path.find('/').unwrap_or(path.len()));
-    let index = part.parse::<u8>().ok().map(usize::from);
-    *target = match (std::mem::take(target), index) {
-        (old, Some(index)) if old.as_object().is_none() => {
-            let mut items = old.as_array().unwrap_or_default().to_vec();
-            items.resize(items.len().max(index + 1), Json::Null);
-            put(&mut items[index], rest, value);
-            items.into()
-        }
-        (old, _) => {
-            let mut fields =
-                if let Json::Object(fields) = old { fields } else { Object::default() };
-            let name = part.replace("~1", "/").replace("~0", "~");
-            let mut field = fields.remove(&name).unwrap_or_default();
-            put(&mut field, rest, value);
-            fields.insert(name, field);
-            fields.into()
-        }
-    };
 }

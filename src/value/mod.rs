@@ -57,6 +57,33 @@ impl Json {
         })
     }
 
+    /// Sets the value at a JSON pointer, making the objects and arrays that lead to it.
+    pub(crate) fn put(&mut self, pointer: &str, value: Json) {
+        let Some(path) = pointer.strip_prefix('/') else {
+            *self = value;
+            return;
+        };
+        let (part, rest) = path.split_at(path.find('/').unwrap_or(path.len()));
+        let index = part.parse::<u8>().ok().map(usize::from);
+        *self = match (std::mem::take(self), index) {
+            (old, Some(index)) if old.as_object().is_none() => {
+                let mut items = old.as_array().unwrap_or_default().to_vec();
+                items.resize(items.len().max(index + 1), Json::Null);
+                items[index].put(rest, value);
+                items.into()
+            }
+            (old, _) => {
+                let mut fields =
+                    if let Json::Object(fields) = old { fields } else { Object::default() };
+                let name = part.replace("~1", "/").replace("~0", "~");
+                let mut field = fields.remove(&name).unwrap_or_default();
+                field.put(rest, value);
+                fields.insert(name, field);
+                fields.into()
+            }
+        };
+    }
+
     /// The boolean, if this is one.
     pub fn as_bool(&self) -> Option<bool> {
         match self {

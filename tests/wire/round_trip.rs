@@ -83,6 +83,14 @@ fn every_fake_passes_deeper_suites_races_and_faults() {
 }
 
 #[test]
+fn a_fake_sends_observed_values_that_no_pattern_mentions() {
+    let source = std::fs::read_to_string("examples/etcd/etcd.toml").unwrap();
+    let kept: Vec<_> = source.lines().filter(|line| !line.starts_with("start")).collect();
+    let model = std::path::absolute("examples/etcd/etcd.contract").unwrap();
+    test_target(&model, &kept.join("\n"), "--cover outcomes");
+}
+
+#[test]
 fn a_fake_can_send_every_kind_of_body_and_token() {
     let contract = r#"contract Odd
         token Id = 0

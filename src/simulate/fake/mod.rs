@@ -13,7 +13,7 @@ use crate::model::Model;
 use crate::pattern::Pattern;
 use crate::target::{HttpRequest, HttpResponse, Routed, Router};
 use crate::trace::Step;
-use crate::value::{Json, Text, Token, TokenType};
+use crate::value::{Json, Text, TokenType};
 
 /// Past this many namespaces, the oldest but the first is forgotten.
 const MAX_NAMESPACES: usize = 1024;
@@ -130,8 +130,7 @@ impl<'m, M: Model> Fake<'m, M> {
         let answer = world.harness.call_with_tokens(operation, &call.request, &known)?;
         world.harness.forget_changes();
         world.may_act |= !answer.changes.is_empty();
-        let mut seen =
-            answer.pattern.example(&mut |token: Token| world.issued.value(signature, token));
+        let mut seen = answer.response_with(|token| world.issued.value(signature, token));
         // A body that is left out would be read as empty text, which is not `none`.
         if let (Pattern::Record(fields), Json::Object(seen)) = (&answer.pattern, &mut seen)
             && fields.iter().any(|(name, body)| name == "body" && *body == Pattern::Is(Json::Null))

@@ -193,7 +193,9 @@ fn read(client: &mut tiny_http::Request) -> Result<HttpRequest, HttpResponse> {
 }
 
 fn outgoing(response: HttpResponse) -> Response<io::Cursor<Vec<u8>>> {
-    let mut sent = Response::from_data(response.body).with_status_code(response.status);
+    // A client would wait for a body that these statuses never carry.
+    let body = if matches!(response.status, 204 | 304) { Vec::new() } else { response.body };
+    let mut sent = Response::from_data(body).with_status_code(response.status);
     for (name, value) in response.headers.iter().filter(|(name, _)| name != "content-length") {
         let Ok(header) = Header::from_bytes(name.as_str(), value.as_str()) else {
             return outgoing(error(500, &format!("the header `{name}` is not printable ASCII")));

@@ -28,6 +28,17 @@ pub struct Answer {
     pub pattern: Pattern,
     /// What changed.
     pub changes: Vec<Change>,
+    /// The values that the step observed, by JSON pointer. The pattern need not mention them.
+    observed: Vec<(Text, Json)>,
+}
+
+impl Answer {
+    /// A response that fits, with each token as `show` writes it.
+    pub(crate) fn response_with(&self, mut show: impl FnMut(Token) -> Json) -> Json {
+        let mut response = self.pattern.example(&mut show);
+        self.observed.iter().for_each(|(pointer, value)| response.put(pointer, value.clone()));
+        response
+    }
 }
 
 /// Why a call did not happen. Nothing was changed.
@@ -265,12 +276,9 @@ impl<M: Model> Harness<'_, M> {
             }
         };
         let operation = signature.operation(call.operation).name.clone();
-        Ok(Answer {
-            changes: self.commit(changes, &operation),
-            operation,
-            outcome: branch.outcome,
-            response: pattern.example(&mut |token| signature.token_to_json(token)),
-            pattern,
-        })
+        let (changes, response) = (self.commit(changes, &operation), Json::Null);
+        let Branch { outcome, observed, .. } = branch;
+        let answer = Answer { operation, outcome, response, pattern, changes, observed };
+        Ok(Answer { response: answer.response_with(|it| signature.token_to_json(it)), ..answer })
     }
 }
