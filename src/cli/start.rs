@@ -6,6 +6,7 @@ use super::{CliError, Context};
 use crate::fixture::{FileError, Fixture, Leniency, nearest};
 use crate::model::Model;
 use crate::run::Setup;
+use crate::trace::{Scenario, Step};
 use crate::value::Json;
 
 #[derive(clap::Args)]
@@ -82,7 +83,17 @@ impl Start {
                 let advice = "a target with `fixture = true` needs no calls to get there";
                 CliError::in_file(&self.file, format!("{why}\n  {advice}"))
             })?;
-        Ok(Setup { initial: self.usual.clone(), scenario: way.to_scenario(model, "") })
+        let mut calls = way.to_scenario(model, "").entries.into_iter();
+        let entries = way.steps.iter().filter_map(|step| {
+            let operation = model.signature().operation(step.call.operation);
+            if !operation.is_action {
+                return calls.next();
+            }
+            let action = Step::new(operation.name.clone(), step.call.request.clone());
+            Some(Step { state: Some(step.state.clone()), ..action }.into())
+        });
+        let scenario = Scenario { name: String::new(), entries: entries.collect() };
+        Ok(Setup { initial: self.usual.clone(), scenario })
     }
 }
 

@@ -140,7 +140,8 @@ impl std::fmt::Display for Shard {
 pub struct Setup {
     /// The states that a reset may leave the system in.
     pub initial: Vec<Json>,
-    /// The calls.
+    /// The calls. A step with a `state` is an action: the next call waits until reads show that
+    /// the system has got there.
     pub scenario: Scenario,
 }
 

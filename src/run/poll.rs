@@ -6,7 +6,7 @@ use super::session::{Halt, Session};
 use super::{Cause, Error, script, tokens};
 use crate::model::{Branch, Call, Fairness, Model};
 use crate::oracle::{Possibility, Profile};
-use crate::trace::Step;
+use crate::trace::{Entry, Step};
 use crate::value::Json;
 
 /// How many different reads are made to learn where a system is.
@@ -52,25 +52,56 @@ impl<M: Model> Session<'_, '_, M> {
         }
     }
 
+    /// Makes a set-up's calls, and ends as [`arrive`](Self::arrive) does.
+    pub fn set_up(
+        &mut self,
+        way: &[Entry],
+        goal: &Profile<M>,
+    ) -> Result<Possibility<M::State>, Halt> {
+        let mut awaited = None;
+        for entry in way {
+            if let Entry::Step(Step { state: Some(state), .. }) = entry {
+                awaited = Some(state);
+                continue;
+            }
+            if let Some(state) = awaited.take() {
+                match self.arrive(&self.rig.profile_of([state])?) {
+                    // No read may show that state, or the system may be past it.
+                    Ok(_) | Err(Halt::Barred(_)) => {}
+                    Err(halt) => return Err(halt),
+                }
+            }
+            self.play_all(std::slice::from_ref(entry))?;
+        }
+        self.arrive(goal)
+    }
+
     /// Reads until the system is sure to be where `goal` is. Gives that state's tokens.
-    pub fn arrive(&mut self, goal: &Profile<M>) -> Result<Possibility<M::State>, Halt> {
+    fn arrive(&mut self, goal: &Profile<M>) -> Result<Possibility<M::State>, Halt> {
         let (model, began) = (self.rig.model, Instant::now());
         let wanted: Vec<_> = goal.possibilities().into_iter().map(|it| it.state).collect();
         let has_actions = model.signature().operations.iter().any(|it| it.is_action);
         for round in 0.. {
-            let mut all = self.profile.possibilities();
+            let all = self.profile.possibilities();
             let is_sure = all.iter().all(|at| wanted.contains(&at.state));
-            all.retain(|at| goal.states().contains(&&at.state));
-            let Some(at) = all.pop() else { break };
+            let Some(at) = all.iter().rfind(|at| goal.states().contains(&&at.state)) else { break };
             if is_sure {
-                return Ok(at);
+                return Ok(at.clone());
             }
             if round > 0 && (!has_actions || began.elapsed() >= self.rig.poll_timeout) {
                 break;
             }
             self.rig.pause(pause_after(began.elapsed()))?;
+            // What only reads at the goal may write on the way there, as a cancellation does.
+            let is_harmless = |step: &Step| {
+                let is_read_at = |at: &Possibility<_>| {
+                    tokens::call_of(model, at, step)
+                        .is_some_and(|it| is_read(model, &at.state, &it))
+                };
+                all.iter().all(is_read_at)
+            };
             for read in reads(model, &at.state).iter().take(MAX_READS) {
-                let step = tokens::step_of(model, &at, read);
+                let step = tokens::step_of(model, at, read).filter(is_harmless);
                 let step = step.filter(|it| self.profile.permits(std::slice::from_ref(it)));
                 step.map_or(Ok(()), |step| self.call(step))?;
             }
@@ -114,10 +145,12 @@ pub(super) fn client_calls<M: Model>(model: &M, state: &M::State) -> Vec<Call> {
 /// Those of them that are allowed there, and change nothing.
 pub(super) fn reads<M: Model>(model: &M, state: &M::State) -> Vec<Call> {
     let mut calls = client_calls(model, state);
-    calls.retain(|call| {
-        let branches = model.step(state, call, None);
-        let is_read = |branch: &Result<_, _>| branch.as_ref().is_ok_and(|it| !changes(it, state));
-        !branches.is_empty() && branches.iter().all(is_read)
-    });
+    calls.retain(|call| is_read(model, state, call));
     calls
+}
+
+fn is_read<M: Model>(model: &M, state: &M::State, call: &Call) -> bool {
+    let branches = model.step(state, call, None);
+    let is_still = |branch: &Result<_, _>| branch.as_ref().is_ok_and(|it| !changes(it, state));
+    !branches.is_empty() && branches.iter().all(is_still)
 }

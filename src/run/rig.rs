@@ -9,7 +9,7 @@ use super::triage::Symptom;
 use super::{Cause, Driver, Error, Options, Reset};
 use crate::limits::{Limits, Stop, Verdict};
 use crate::model::Model;
-use crate::oracle::Profile;
+use crate::oracle::{Profile, Rejection};
 use crate::trace::{Dropped, Entry, Scenario, Step};
 use crate::value::{Json, Token};
 
@@ -221,8 +221,7 @@ impl<'t, M: Model> Rig<'t, M> {
         if let Some(setup) = options.setup.as_ref().filter(|_| !self.driver.starts_from_fixture()) {
             let mut session = self.session(self.profile(true)?, Bindings::default());
             session.is_journaled = false;
-            let arrival = session.play_all(&setup.scenario.entries);
-            let arrival = arrival.and_then(|()| session.arrive(&start));
+            let arrival = session.set_up(&setup.scenario.entries, &start);
             (run.trace, run.is_in_setup) = (session.trace, true);
             run.given = arrival?.tokens;
             (run.approach, run.is_in_setup) = (std::mem::take(&mut run.trace), false);
@@ -250,15 +249,24 @@ impl<'t, M: Model> Rig<'t, M> {
 
     /// Where a scenario starts, or where a set-up does.
     pub fn profile(&self, is_for_setup: bool) -> Result<Profile<'t, M>, Halt> {
-        let profile = match self.options.setup.as_ref().filter(|_| is_for_setup) {
-            Some(setup) => {
-                let states = setup.initial.iter().map(|json| self.model.state_from_json(json));
-                let states = states.collect::<Result<Vec<_>, _>>();
-                let bad = |error| Error::BadInput(format!("the set-up's state is wrong {error}"));
-                Profile::from_states(self.model, states.map_err(bad)?)
-            }
-            None => Profile::new(self.model),
-        };
+        match self.options.setup.as_ref().filter(|_| is_for_setup) {
+            Some(setup) => self.profile_of(&setup.initial),
+            None => self.limited(Profile::new(self.model)),
+        }
+    }
+
+    /// A system that is in one of these states of a set-up.
+    pub fn profile_of<'j>(
+        &self,
+        states: impl IntoIterator<Item = &'j Json>,
+    ) -> Result<Profile<'t, M>, Halt> {
+        let states = states.into_iter().map(|json| self.model.state_from_json(json));
+        let states = states.collect::<Result<Vec<_>, _>>();
+        let bad = |error| Error::BadInput(format!("the set-up's state is wrong {error}"));
+        self.limited(Profile::from_states(self.model, states.map_err(bad)?))
+    }
+
+    fn limited(&self, profile: Result<Profile<'t, M>, Rejection>) -> Result<Profile<'t, M>, Halt> {
         Ok(profile.map_err(|rejection| Halt::of(rejection, true))?.with_limits(&self.limits))
     }
 

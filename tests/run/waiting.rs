@@ -4,6 +4,7 @@ use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
 use statewalk::run::{Cause, Setup};
+use statewalk::trace::Step;
 use statewalk::{Model, json};
 
 use super::*;
@@ -107,7 +108,7 @@ fn a_counterexamples_actions_are_left_to_the_system() {
 fn a_set_up_waits_until_the_system_is_at_the_fixture() {
     let mut jobs = one_job();
     jobs.start_from(jobs.state_from_json(&json!({"jobs": {"a": "done"}})).unwrap());
-    let submit = statewalk::trace::Step::new("Submit", json!({"name": "a"}));
+    let submit = Step::new("Submit", json!({"name": "a"}));
     let setup =
         Setup { initial: vec![json!({"jobs": {}})], scenario: Scenario::from_iter([submit]) };
     let forget = given(json!([{"operation": "Forget", "request": {"name": "a"}}]));
@@ -120,4 +121,36 @@ fn a_set_up_waits_until_the_system_is_at_the_fixture() {
     assert_inconclusive(&report, "other branches than those that lead to the fixture");
     let report = test(&jobs, worker(&["pending", "running", "pending"]), &options);
     assert!(only_failure(&report).is_in_setup);
+}
+
+#[test]
+fn a_set_up_waits_for_the_actions_that_its_calls_need_and_only_reads_meanwhile() {
+    let mut order = contract(
+        r#"state stage: string = "new"
+           operation Look() { respond ok { stage } }
+           operation Cancel() { if stage == "new" { stage = "cancelled" } }
+           operation Return() { if stage == "shipped" { stage = "returned" } }
+           fair action Ship() { require stage == "new"; stage = "shipped" }"#,
+    );
+    let state = |stage| json!({ "stage": stage });
+    order.start_from(order.state_from_json(&state("returned")).unwrap());
+    let ship = Step { state: Some(state("shipped")), ..Step::new("Ship", json!({})) };
+    let scenario = Scenario::from_iter([ship, Step::new("Return", json!({}))]);
+    let setup = Some(Setup { initial: vec![state("new")], scenario });
+    let ships_at_the_third_look = InProcess::new(
+        || Mutex::new(("new", 0)),
+        move |order, name, _| {
+            let (stage, looks) = &mut *order.lock().unwrap();
+            *looks += u32::from(name == "Look");
+            *stage = match (*stage, name, *looks) {
+                ("new", "Cancel", _) => "cancelled",
+                ("new", "Look", 3) => "shipped",
+                ("shipped", "Return", _) => "returned",
+                (same, ..) => same,
+            };
+            state(*stage)
+        },
+    );
+    let options = Options { setup, ..given(json!([{"operation": "Look"}])) };
+    test(&order, ships_at_the_third_look, &options).assert_passed();
 }
