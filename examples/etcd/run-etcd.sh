@@ -16,9 +16,9 @@ serve() {
 [ -n "${CHAOS:-}" ] || serve
 while :; do
     serve &
-    sleep 2
+    sleep 3
     kill -STOP $!
-    sleep 2.5
+    sleep 5.5
     kill -CONT $!
     sleep 1
     kill -KILL $!

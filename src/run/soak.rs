@@ -16,11 +16,19 @@ use super::session::{Halt, Session, is_accident, record, within};
 use super::{Client, Progress, Soak, tokens};
 use crate::graph::StateGraph;
 use crate::model::{Call, Model, Predicate};
-use crate::oracle::{self, Possibility};
+use crate::oracle;
 use crate::trace::{Entry, Scenario, Step};
 
 /// The widest round. Every order of its calls is checked before they are made.
 const MAX_ROUND: usize = 8;
+/// How many calls of a round may make the state larger. Each is chosen without regard to the
+/// others, so together they can leave the bounds.
+const MAX_GROWING: usize = 2;
+/// One round in so many may leave the bounds, since a bound on a counter would end all writing.
+const ROUNDS_PER_STRAY: u8 = 8;
+/// No round leaves the bounds while the system may be in more states than this. Each piece of
+/// pending work doubles them, and so the cost of every call.
+const MAX_POSSIBILITIES: usize = 4;
 /// How many rounds there are between resets, in a run without faults.
 const ROUNDS: usize = 200;
 /// How many calls are tried in states of the graph, and as many beyond it, to see if any is barred.
@@ -67,6 +75,12 @@ impl Soaker {
         self.began.elapsed() < self.soak.duration
     }
 
+    /// Whether to make another call. An outage gets `patience` more, to show what it has lost.
+    fn goes_on(&self, backoff: Duration, patience: Duration) -> bool {
+        let overtime = self.began.elapsed().checked_sub(self.soak.duration);
+        overtime.is_none_or(|overtime| !backoff.is_zero() && overtime < patience)
+    }
+
     /// Makes one history.
     pub fn play<M: Model>(&mut self, session: &mut Session<M>) -> Result<(), Halt> {
         if self.calls == 0 || self.free.is_some() {
@@ -98,11 +112,10 @@ impl Soaker {
         let (tickets, calls, is_over) =
             (Tickets::default(), AtomicU64::new(0), AtomicBool::new(false));
         let seeds: Vec<u64> = (0..self.soak.clients).map(|_| self.random.u64(..)).collect();
-        let (began, duration) = (self.began, self.soak.duration);
+        let is_on = |backoff| self.goes_on(backoff, options.poll_timeout);
         let call_away = |number: u32, seed, client: &mut dyn Client| -> Result<(), Halt> {
             let (mut random, mut backoff) = (Rng::with_seed(seed), Duration::ZERO);
-            while began.elapsed() < duration && !is_over.load(Relaxed) && limits.expired().is_none()
-            {
+            while is_on(backoff) && !is_over.load(Relaxed) && limits.expired().is_none() {
                 // Each lost write doubles the oracle's work, so an outage is sat out with reads.
                 let read = harmless.pick(&mut random).filter(|_| !backoff.is_zero());
                 let Some(call) = read.or_else(|| all.pick(&mut random)) else { break };
@@ -143,7 +156,10 @@ impl Soaker {
         let mut backoff = Duration::ZERO;
         // A reset in an outage would fail, and one after it would hide what the outage lost.
         let rounds = if session.accepts_losses { usize::MAX } else { ROUNDS };
-        while self.has_time() && session.trace.len() < rounds && session.profile.is_exact() {
+        while self.goes_on(backoff, session.rig.poll_timeout)
+            && session.trace.len() < rounds
+            && session.profile.is_exact()
+        {
             let round = self.choose_round(session, !backoff.is_zero());
             if round.is_empty() && session.trace.is_empty() {
                 return Err(Halt::Barred("the contract allows no call at the start".into()));
@@ -163,27 +179,32 @@ impl Soaker {
     /// Calls that the contract allows in any order, and that mostly keep to its bounds.
     fn choose_round<M: Model>(&mut self, session: &Session<M>, is_in_outage: bool) -> Vec<Step> {
         let model = session.rig.model;
-        let Some(at) = self.random.choice(session.profile.possibilities()) else {
-            return Vec::new();
-        };
+        let all = session.profile.possibilities();
+        let mut may_stray =
+            all.len() <= MAX_POSSIBILITIES && self.random.u8(..ROUNDS_PER_STRAY) == 0;
+        let Some(at) = self.random.choice(all) else { return Vec::new() };
         let harmless = if is_in_outage { reads(model, &at.state) } else { Vec::new() };
         let calls = if harmless.is_empty() { client_calls(model, &at.state) } else { harmless };
         let menu = Menu::new(&calls);
         let width = if is_in_outage { 1 } else { self.soak.clients.min(MAX_ROUND) };
-        let mut round = Vec::new();
+        let (mut round, mut growing) = (Vec::new(), 0);
         let picks: Vec<_> = (0..4 * width).filter_map(|_| menu.pick(&mut self.random)).collect();
         let rest = calls.iter().map(|call| (call, true));
         for (call, is_last_resort) in picks.into_iter().map(|call| (call, false)).chain(rest) {
             if round.len() == width || (is_last_resort && !round.is_empty()) {
                 break;
             }
-            let step = tokens::step_of(model, &at, call);
-            // A bound on a counter would end all writing if it were kept strictly.
-            let mut is_fit =
-                || is_last_resort || self.random.u8(..4) == 0 || is_modest(model, &at, call);
-            let Some(step) = step.filter(|_| is_fit()) else { continue };
+            let growth = Growth::of(model, &at.state, call);
+            let is_fit = match growth {
+                Growth::None => true,
+                Growth::Bounded => growing < MAX_GROWING,
+                Growth::Unbounded => is_last_resort || std::mem::take(&mut may_stray),
+            };
+            let Some(step) = tokens::step_of(model, &at, call).filter(|_| is_fit) else { continue };
             round.push(step);
-            if !session.profile.permits(&round) {
+            if session.profile.permits(&round) {
+                growing += usize::from(growth > Growth::None);
+            } else {
                 round.pop();
             }
         }
@@ -209,13 +230,28 @@ fn ends_answered(trace: &[Entry], clients: usize) -> Result<(), Halt> {
     Err(Halt::Undecided(format!("its last {unanswered} calls were lost")))
 }
 
-/// Whether the call ends inside the bounds, or at least makes the state no larger.
-fn is_modest<M: Model>(model: &M, at: &Possibility<M::State>, call: &Call) -> bool {
-    let size = |state| model.state_to_json(state).to_string().len();
-    let is_small =
-        |next| model.test(next, Predicate::Bound) == Ok(true) || size(next) <= size(&at.state);
-    let branches = model.step(&at.state, call, None);
-    branches.iter().flatten().all(|branch| branch.next.as_ref().is_none_or(is_small))
+/// How much larger a call can make the state.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Growth {
+    None,
+    /// Larger, but inside the bounds.
+    Bounded,
+    Unbounded,
+}
+
+impl Growth {
+    fn of<M: Model>(model: &M, state: &M::State, call: &Call) -> Growth {
+        let size = |state| model.state_to_json(state).to_string().len();
+        let branches = model.step(state, call, None);
+        let nexts = branches.iter().flatten().filter_map(|branch| branch.next.as_ref());
+        let growths = nexts.filter(|next| size(next) > size(state)).map(|next| {
+            match model.test(next, Predicate::Bound) {
+                Ok(true) => Growth::Bounded,
+                _ => Growth::Unbounded,
+            }
+        });
+        growths.max().unwrap_or(Growth::None)
+    }
 }
 
 /// All calls, and those that never change anything, if the same calls are allowed in every state

@@ -288,6 +288,10 @@ impl<M: Model> Runner<'_, M> {
         let counted = [
             (passed_over, "steps passed over, as they no longer fitted after a lost call"),
             (disturbed, "runs made again, as a call lost before the reset may have landed in them"),
+            (
+                tally.uncredited,
+                "runs with too many explanations for coverage to count all they did",
+            ),
         ];
         let counted = counted.iter().filter(|(count, _)| *count > 0);
         notes.extend(counted.map(|(count, what)| format!("{what}: {count}")));

@@ -61,14 +61,28 @@ pub(super) struct Tally<'t> {
     pub failed: usize,
     pub calls: u64,
     pub lost: u64,
+    /// How many runs passed, but count toward coverage only in part.
+    pub uncredited: usize,
     pub stop: Option<Stop>,
     by_operation: BTreeMap<Text, Calls>,
 }
 
 impl<'t> Tally<'t> {
     pub fn new(options: &'t Options, coverage: Coverage<'t>) -> Self {
-        let (total, ended, failed, calls, lost, stop, by_operation) = Default::default();
-        Tally { options, coverage, total, ended, failed, calls, lost, stop, by_operation }
+        let (total, ended, failed, calls, lost, uncredited, stop, by_operation) =
+            Default::default();
+        Tally {
+            options,
+            coverage,
+            total,
+            ended,
+            failed,
+            calls,
+            lost,
+            uncredited,
+            stop,
+            by_operation,
+        }
     }
 
     pub fn add(&mut self, Finished { index, name, mut runs, time }: Finished) {
@@ -108,7 +122,8 @@ impl<'t> Tally<'t> {
         if !run.trace.is_empty() {
             let trace = Scenario { name: String::new(), entries: std::mem::take(&mut run.trace) };
             // The run has judged this trace already. It is credited as far as it is right.
-            _ = self.coverage.add(&trace);
+            let credited = self.coverage.add(&trace);
+            self.uncredited += usize::from(credited.is_err() && run.halt.is_none());
             run.trace = trace.entries;
         }
     }

@@ -57,9 +57,13 @@ fn an_outage_is_a_failure_without_faults_and_no_pass_if_it_never_ends() {
         };
         InProcess::new(|| Bank::new(None), handle)
     };
-    let faulty = Options { faults: true, ..soak(500) };
+    let faulty = Options { faults: true, poll_timeout: Duration::from_millis(100), ..soak(500) };
     assert_eq!(test(&small_bank(), down_during(10..14), &soak(500)).verdict(), Verdict::Violated);
     test(&small_bank(), down_during(10..14), &faulty).assert_passed();
+    // Backing off, the clients take longer over these calls than the run was to last.
+    let patient = Options { faults: true, ..soak(100) };
+    let report = test(&small_bank(), down_during(0..32), &patient);
+    assert!(report.lost == 32 && report.calls > 32);
     assert_inconclusive(&test(&small_bank(), down_during(10..u32::MAX), &faulty), "were lost");
     assert_inconclusive(&test(&small_bank(), bank_with(None), &soak(0)), "no call was made");
 }
