@@ -1,8 +1,6 @@
 //! `statewalk call`: one call, shown on the wire.
 
 use std::path::PathBuf;
-use std::sync::atomic::Ordering;
-use std::time::Instant;
 
 use super::{CliError, Context};
 use crate::limits::Verdict;
@@ -45,14 +43,7 @@ pub(super) fn run<M: Model>(
     if fixture.is_some() && !target.takes_fixture {
         return Err(CliError::new("`call --from` needs a target with `fixture = true`"));
     }
-    let launch = Launch { fixture, interrupt: context.limits.interrupt.clone() };
-    if let Some(deadline) = context.limits.deadline {
-        let interrupt = launch.interrupt.clone();
-        std::thread::spawn(move || {
-            std::thread::sleep(deadline.saturating_duration_since(Instant::now()));
-            interrupt.store(true, Ordering::Relaxed);
-        });
-    }
+    let launch = Launch { fixture, limits: context.limits.clone() };
     let result = run::call_once(&target, &launch, args.reset, &args.operation, &call.request);
     if result.is_err() && context.limits.expired().is_some() {
         context.remark("stopped before an answer came");

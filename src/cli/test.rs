@@ -8,13 +8,14 @@ use std::time::Duration;
 use super::context::duration;
 use super::{CliError, Context, generate, page};
 use crate::generate::Goal;
+use crate::graph::StateGraph;
 use crate::limits::Verdict;
 use crate::model::{Model, Signature};
-use crate::report::html;
 use crate::report::style::{count, counted};
 use crate::report::test::{Saved, Tests};
-use crate::run::{self, Cause, Failure, Launch, Options, Progress, Shard, Soak, Work};
-use crate::target::Target;
+use crate::report::{self, html};
+use crate::run::{self, Cause, Failure, Launch, Options, Progress, Report, Shard, Soak, Work};
+use crate::target::{Target, Transport};
 use crate::trace::{self, Nesting, Scenario};
 
 /// Generation's flags, which mean nothing where no suite is generated.
@@ -84,21 +85,14 @@ pub(super) fn run<M: Model>(
     let target = Target::load(&args.target, signature)?;
     let work = args.work(signature, context)?;
     let output = Output::new(args, context);
-    let fixture = context.start.as_ref().map(|start| start.file.clone());
-    let launch = Launch { fixture, interrupt: context.limits.interrupt.clone() };
-    let mut driver = match run::connect(&target, &launch) {
-        Err(error) if context.limits.expired() == Some(crate::Stop::Interrupt) => {
-            context.remark(error);
-            return Ok(Verdict::Inconclusive);
-        }
-        driver => driver?,
-    };
-    let start = context.start.as_ref().filter(|_| !driver.starts_from_fixture());
-    let setup = start.map(|start| start.setup(model, context)).transpose()?;
-    output.clear()?;
-    let options = Options { setup, ..args.options(work, &output, context) };
-    let (report, graph) = run::test_with_graph(model, driver.as_mut(), &options)?;
-    drop(driver);
+    let result = test(model, &target, args.options(work, &output, context), &output, context);
+    // A limit can end the run before it has anything to report, such as while the system starts.
+    if let (Err(_), Some(stop)) = (&result, context.limits.expired()) {
+        let doubt = format!("{stop} stopped the run before any scenario");
+        context.print(|| format!("inconclusive: {doubt}"), || report::test::not_begun(&doubt))?;
+        return Ok(Verdict::Inconclusive);
+    }
+    let (report, graph) = result?;
 
     let saved = (1..).zip(&report.failures).map(|(number, failure)| {
         let file = output.failure(number);
@@ -117,6 +111,33 @@ pub(super) fn run<M: Model>(
         .iter()
         .try_for_each(|path| context.write_file(path, |out| tests.write_junit(out)))?;
     Ok(report.verdict())
+}
+
+/// Starts the system, tests it, and stops it.
+fn test<'m, M: Model>(
+    model: &'m M,
+    target: &Target,
+    options: Options,
+    output: &Output,
+    context: &Context,
+) -> Result<(Report, StateGraph<'m, M::State>), CliError> {
+    let fixture = context.start.as_ref().map(|start| start.file.clone());
+    let mut driver = run::connect(target, &Launch { fixture, limits: context.limits.clone() })?;
+    let start = context.start.as_ref().filter(|_| !driver.starts_from_fixture());
+    let setup = start.map(|start| start.setup(model, context)).transpose()?;
+    output.clear()?;
+    let (mut report, graph) =
+        run::test_with_graph(model, driver.as_mut(), &Options { setup, ..options })?;
+    let mut entries = report.failures.iter().flat_map(|failure| &failure.steps.entries);
+    if matches!(target.transport, Transport::Process(_))
+        && target.start.is_none()
+        && entries.any(|entry| entry.steps().len() > 1)
+    {
+        let note = "each racing call has its own adapter process, so races fail if the adapters \
+                    do not share their state";
+        report.notes.push(note.into());
+    }
+    Ok((report, graph))
 }
 
 impl Args {

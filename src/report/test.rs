@@ -13,6 +13,7 @@ use crate::limits::Verdict;
 use crate::model::Signature;
 use crate::run::{Failure, Report, Status};
 use crate::trace::Entry;
+use crate::{Json, json};
 
 /// How many reasons for doubt the text lists.
 const DOUBTS_SHOWN: usize = 10;
@@ -129,7 +130,7 @@ impl Tests<'_> {
         let (report, contract) = (self.report, self.signature.name.as_str());
         let problem = |kind, message: &str| {
             let mut status = TestCaseStatus::non_success(kind);
-            status.set_message(message);
+            status.set_message(for_xml(message));
             status
         };
         let mut suite = TestSuite::new(contract);
@@ -140,11 +141,11 @@ impl Tests<'_> {
                 Status::Failed(index) => {
                     let failure = &report.failures[*index];
                     let mut status = problem(NonSuccessKind::Failure, &failure.cause.summary());
-                    status.set_description(details(failure, &self.saved[*index]));
+                    status.set_description(for_xml(&details(failure, &self.saved[*index])));
                     status
                 }
             };
-            let mut case = TestCase::new(tested.name.as_str(), status);
+            let mut case = TestCase::new(for_xml(&tested.name), status);
             case.set_classname(contract).set_time(tested.time);
             suite.add_test_case(case);
         }
@@ -163,6 +164,19 @@ impl Tests<'_> {
         let broken = self.report.broken_contract.as_ref();
         broken.map(|_| "the contract has a violation of its own, which `check` shows".into())
     }
+}
+
+/// The JSON of a run that a limit ended before it began.
+pub(crate) fn not_begun(doubt: &str) -> Json {
+    json!({
+        "verdict": Verdict::Inconclusive, "scenarios": 0, "calls": 0, "coverage": null,
+        "failures": [], "doubts": [doubt],
+    })
+}
+
+/// quick-junit takes out control characters, but not the two others that XML cannot hold.
+fn for_xml(text: &str) -> String {
+    text.replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
 }
 
 pub(super) fn details(failure: &Failure, saved: &Saved) -> String {

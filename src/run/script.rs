@@ -117,6 +117,10 @@ impl<S: Clone> Script<S> {
         for recorded in trace {
             let mut steps: Vec<Step> =
                 recorded.steps().iter().map(|step| names.label_request(model, step)).collect();
+            // Without its times, `[[a, b]]` would be read as a list of one scenario, and not race.
+            if let [step] = &mut steps[..] {
+                (step.start, step.end) = (None, None);
+            }
             let position = profile.as_ref().and_then(|profile| names.position(profile));
             if let Some(known) = &mut profile {
                 let before = tokens::known(model, known);
@@ -172,7 +176,7 @@ impl<'s> Names<'s> {
         let operation = self.signature.find_operation(&step.operation);
         let request = operation.and_then(|id| tokens::rewrite(model, id, &step.request, label));
         let request = request.unwrap_or_else(|| step.request.clone());
-        Step { request, client: None, start: None, end: None, ..step.clone() }
+        Step { request, client: None, ..step.clone() }
     }
 
     /// Labels a value that has just been shown, in the step whose response has it.

@@ -16,7 +16,7 @@ use super::{Cause, Failure, Status, Tested};
 use crate::model::Model;
 use crate::oracle::Reason;
 use crate::trace::Entry;
-use crate::value::Text;
+use crate::value::{Text, pointer_part};
 
 /// How many failures with one symptom are shrunk.
 const SHRUNK_PER_SYMPTOM: usize = 3;
@@ -42,10 +42,12 @@ impl Symptom {
             }),
             _ => None,
         };
-        // Indexes and made-up keys have digits in them.
-        let without_ids = |path: &String| {
-            path.split('/').filter(|part| !part.contains(|c: char| c.is_ascii_digit())).collect()
-        };
+        // Indexes and made-up keys have digits in them, and other keys come from requests.
+        let requests = trace.iter().flat_map(Entry::steps).flat_map(|it| it.request.as_object());
+        let keys: BTreeSet<_> =
+            requests.flatten().map(|(_, it)| pointer_part(&it.to_key())).collect();
+        let is_id = |part: &str| part.contains(|c: char| c.is_ascii_digit()) || keys.contains(part);
+        let without_ids = |path: &String| path.split('/').filter(|part| !is_id(part)).collect();
         let place = place.map(|(outcome, path)| (outcome, without_ids(path)));
         let (operations, place) = match racers(trace) {
             Some(racers) => (racers, None),

@@ -210,11 +210,16 @@ impl Target {
         }
         // What we start inherits the whole environment, and may print it.
         for (name, value) in std::env::vars_os() {
-            if let (Some(name), Some(value)) = (name.to_str(), value.to_str())
-                && value.len() >= 8
-                && variables::names_credential(name)
-            {
-                secrets.add(name, value, false);
+            let (Some(name), Some(value)) = (name.to_str(), value.to_str()) else { continue };
+            if let Some(login) = variables::login_in(value) {
+                secrets.add(name, login, login.len() >= 6);
+            }
+            if value.len() >= 8 && variables::names_credential(name) {
+                // A contract might expect a word, a phrase or a path, which is no key anyway.
+                let is_key = value.contains(|c: char| c.is_ascii_digit())
+                    && !value.contains(char::is_whitespace)
+                    && !value.starts_with('/');
+                secrets.add(name, value, is_key);
             }
         }
         Ok((variables, secrets))

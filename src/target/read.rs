@@ -94,7 +94,7 @@ pub(super) fn target(path: &Path, text: &str, signature: &Signature) -> Read<Tar
             None => matches!(reset, Some(ResetBy::Restart)),
         },
         timeout: seconds("timeout", 10)?,
-        start_timeout: seconds("start_timeout", if is_started { 60 } else { 3 })?,
+        start_timeout: seconds("start_timeout", if is_started { 30 } else { 3 })?,
         max_response: max_response.unwrap_or(16 << 20) as u64,
         uses: reader.uses,
         transport,

@@ -29,10 +29,16 @@ pub(crate) fn is_port(name: &str) -> bool {
 /// Whether a variable, header or field with this name is likely to hold a credential.
 pub(super) fn names_credential(name: &str) -> bool {
     static WORDS: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new("(?i)key|token|secret|passw|pass$|auth|cred|cookie|bearer|signature")
+        Regex::new("(?i)key|token|secret|passw|pass$|auth([^o]|ori|$)|cred|cookie|bearer|signature")
             .expect("the pattern is valid")
     });
     WORDS.is_match(name)
+}
+
+/// The `user:password` of a URL that has one.
+pub(super) fn login_in(value: &str) -> Option<&str> {
+    let authority = value.split_once("://")?.1.split('/').next()?;
+    authority.rsplit_once('@').map(|(login, _)| login).filter(|login| login.contains(':'))
 }
 
 /// Values from the environment, each with the `${NAME}` that is shown in its place.

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use statewalk::generate::Goal;
 use statewalk::json;
 use statewalk::run::{Cause, Status};
+use statewalk::trace::Step;
 
 use super::*;
 
@@ -176,4 +177,22 @@ fn an_async_service_fails_a_rust_test_with_the_explanation() {
     };
     let service = InProcess::new_async(|| Bank::new(Some(Bug::Overdraft)), handle);
     test(&small_bank(), service, &Options::default()).assert_passed();
+}
+
+#[test]
+fn one_bug_under_two_keys_is_one_failure() {
+    let names = contract(
+        r#"state seen: map<string, bool> = map{}
+           operation See(name in ["ann", "bo"]) { seen[name] = true; respond ok { seen } }"#,
+    );
+    let denies = InProcess::new(
+        || (),
+        |(), _, request| {
+            let name = request.get("name").and_then(Json::as_str).unwrap();
+            json!({ "seen": { name: false } })
+        },
+    );
+    let see = |name| Scenario::from_iter([Step::new("See", json!({ "name": name }))]);
+    let report = test(&names, denies, &Work::Given(vec![see("ann"), see("bo")]).into());
+    assert_eq!(only_failure(&report).occurrences, 2);
 }

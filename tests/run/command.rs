@@ -67,6 +67,62 @@ Wrote [..]/report.html
     assert_eq!(std::fs::read(&saved).unwrap(), before);
 }
 
+/// Tests `Go` against an adapter that is a shell script, in a new folder.
+#[cfg(unix)]
+fn test_script(folder: &Path, script: &str, flags: &str) -> Command {
+    let contract = "contract C\noperation Go() { respond ok \"right\" }";
+    std::fs::write(folder.join("c.contract"), contract).unwrap();
+    std::fs::write(folder.join("adapter.sh"), script).unwrap();
+    std::fs::write(folder.join("t.toml"), "[process]\ncommand = ['sh', 'adapter.sh']").unwrap();
+    statewalk(&format!("test c.contract --target t.toml {flags}"), "").current_dir(folder)
+}
+
+#[test]
+#[cfg(unix)]
+fn no_file_or_output_has_a_secret_that_was_echoed_or_a_character_that_xml_forbids() {
+    let folder = tempfile::tempdir().unwrap();
+    let script =
+        "while read _; do echo \"{\\\"response\\\": \\\"$DB $CI_TOKEN \u{ffff}\\\"}\"; done";
+    let test = test_script(folder.path(), script, "--junit junit.xml");
+    let test = test.env("DB", "pg://me:s3cr3t@db/x").env("CI_TOKEN", "tok-s3cr3t");
+    let printed = test.assert().code(1).get_output().stdout.clone();
+    let read = |name| std::fs::read_to_string(folder.path().join(name)).unwrap();
+    let files = ["junit.xml", "out/c/traces/job-1.jsonl", "out/c/failures/failure-1.json"];
+    for text in files.map(read).into_iter().chain(String::from_utf8(printed)) {
+        assert!(text.contains("pg://${DB}@db/x ${CI_TOKEN}") && !text.contains("s3cr3t"), "{text}");
+    }
+    assert!(!read("out/c/report.html").contains("s3cr3t"));
+    assert!(!read("junit.xml").contains('\u{ffff}'));
+}
+
+#[test]
+#[cfg(unix)]
+fn the_limit_on_time_ends_a_wait_for_the_system() {
+    let folder = tempfile::tempdir().unwrap();
+    let test = test_script(folder.path(), "exec sleep 1000", "--timeout 0.3 --json");
+    assert_eq!(json_of(test.assert().code(3)).get("verdict"), Some(&"inconclusive".into()));
+    let silent = "[process]\ncommand = ['cat']\nstart = ['sleep', '1000']\nready = ['false']";
+    let test = test_script(folder.path(), "", "--timeout 0.3 --json");
+    std::fs::write(folder.path().join("t.toml"), silent).unwrap();
+    assert_eq!(json_of(test.assert().code(3)).get("verdict"), Some(&"inconclusive".into()));
+}
+
+#[test]
+fn the_steps_of_a_race_in_the_json_replay_as_a_race() {
+    let out = tempfile::tempdir().unwrap();
+    let (race, create) = (
+        out.path().join("race.json"),
+        r#"{"operation": "CreateAccount", "request": {"accountId": "alice"}}"#,
+    );
+    let mut steps = format!(r#"{{"steps": [[{create}, {create}]]}}"#);
+    for _ in 0..2 {
+        std::fs::write(&race, steps).unwrap();
+        let flags = format!("{} --json --repeat 1000 --shrink-time 0", race.display());
+        let result = json_of(test_service("bank", "duplicate-create", out.path(), &flags).code(1));
+        steps = result.pointer("/failures/0/steps").unwrap().to_string();
+    }
+}
+
 #[test]
 fn the_traces_of_shards_and_jobs_add_up_to_the_whole_graph() {
     let out = tempfile::tempdir().unwrap();

@@ -77,7 +77,7 @@ impl Adapter {
             }
             Err(Silence::Broken(why)) => why,
         };
-        instance.check_interrupt()?;
+        instance.check_limits()?;
         Err(self.error(instance, format!("the reset failed: {problem}")))
     }
 
@@ -151,7 +151,7 @@ impl Adapter {
             match self.lines.recv_timeout(left.min(Duration::from_millis(50))) {
                 Ok(line) => break Some(line),
                 Err(RecvTimeoutError::Disconnected) => break None,
-                Err(_) if left.is_zero() || instance.check_interrupt().is_err() => {
+                Err(_) if left.is_zero() || instance.check_limits().is_err() => {
                     return Err(None);
                 }
                 // Something that it started may be holding the pipe open.

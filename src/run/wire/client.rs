@@ -241,7 +241,7 @@ impl WireClient {
         let doubt =
             if matches!(loss, Loss::Timeout(_)) { Doubt::Overdue } else { Doubt::Unbounded };
         self.doubt = self.doubt.max(doubt);
-        instance.check_interrupt()?;
+        instance.check_limits()?;
         // A process's sockets close a moment before it can be seen to have ended.
         let has_hung_up = matches!(loss, Loss::Disconnected(_) | Loss::Stale);
         let moment = if has_hung_up && instance.target().start.is_some() { 100 } else { 0 };
@@ -288,7 +288,7 @@ impl Client for WireClient {
                 self.lost(loss)
             }
             Answer::Failed(why) => {
-                self.instance.check_interrupt().map(|()| Answer::Failed(secrets.hide(&why)))
+                self.instance.check_limits().map(|()| Answer::Failed(secrets.hide(&why)))
             }
         }
     }

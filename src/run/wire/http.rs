@@ -1,13 +1,12 @@
 //! Sends one client's HTTP requests, each at most once.
 
 use std::io::Read;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use ureq::config::AutoHeaderValue;
 use ureq::http::{Request, Uri};
 use ureq::tls::{PemItem, RootCerts, TlsConfig};
-use ureq::unversioned::transport::{Connector, RustlsConnector, TcpConnector};
+use ureq::unversioned::transport::{Connector, RustlsConnector};
 use ureq::{Agent, Error};
 
 use super::instance::Instance;
@@ -79,17 +78,12 @@ impl Caller {
             .allow_non_standard_methods(true)
             .accept_encoding(AutoHeaderValue::None)
             .user_agent(concat!("statewalk/", env!("CARGO_PKG_VERSION")))
-            .timeout_connect(Some(target.timeout))
-            .timeout_per_write(Some(target.timeout))
             .max_idle_age(MAX_IDLE)
             .output_buffer_size(32 << 10)
             .tls_config(tls.build())
             .build();
-        let sockets = Sockets::new(Arc::clone(&instance.setup.launch.interrupt));
-        let connector =
-            ().chain(TcpConnector::default())
-                .chain(sockets.clone())
-                .chain(RustlsConnector::default());
+        let sockets = Sockets::new(instance.setup.launch.limits.clone());
+        let connector = sockets.clone().chain(RustlsConnector::default());
         let agent = Agent::with_parts(config, connector, OneHost::default());
         Ok(Caller { agent, sockets, max_response: target.max_response })
     }

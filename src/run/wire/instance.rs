@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 use std::io::{Read, Seek};
 use std::net::TcpListener;
 use std::process::{Command, ExitStatus, Stdio};
-use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -106,7 +105,7 @@ impl Instance {
     }
 
     pub fn spawn(&self, command: Command, hears_stdout: bool) -> Result<Child, DriverError> {
-        self.check_interrupt()?;
+        self.check_limits()?;
         let program = command.get_program().display().to_string();
         Child::spawn(command, hears_stdout)
             .map_err(|cause| self.error(format!("cannot run `{program}`: {cause}")))
@@ -144,20 +143,18 @@ impl Instance {
         Err(self.error(problem + &said.collect::<String>()))
     }
 
-    /// As [`poll`], but an interrupt ends the wait.
+    /// As [`poll`], but a limit ends the wait.
     pub fn wait<T>(
         &self,
         limit: Duration,
         mut check: impl FnMut() -> Option<T>,
     ) -> Result<Option<T>, DriverError> {
-        poll(limit, || self.check_interrupt().map(|()| check()).transpose()).transpose()
+        poll(limit, || self.check_limits().map(|()| check()).transpose()).transpose()
     }
 
-    pub fn check_interrupt(&self) -> Result<(), DriverError> {
-        match self.setup.launch.interrupt.load(Ordering::Relaxed) {
-            true => Err(DriverError::new("interrupted")),
-            false => Ok(()),
-        }
+    pub fn check_limits(&self) -> Result<(), DriverError> {
+        let stop = self.setup.launch.limits.expired();
+        stop.map_or(Ok(()), |stop| Err(DriverError::new(format!("{stop} stopped the run"))))
     }
 
     /// How the service that we started has ended, if it has.

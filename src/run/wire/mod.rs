@@ -7,7 +7,7 @@ mod http;
 mod instance;
 mod socket;
 
-use std::net::{TcpStream, ToSocketAddrs};
+use std::net::ToSocketAddrs;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -18,6 +18,7 @@ use client::{Doubt, WireClient};
 use instance::Instance;
 
 use super::{Answer, Client, Driver, DriverError, Reset};
+use crate::limits::Limits;
 use crate::target::{HttpRequest, Probe, ResetBy, Secrets, Target, Transport, Variables};
 use crate::value::{Json, Text};
 
@@ -29,8 +30,8 @@ const DOUBT_LASTS: Duration = Duration::from_secs(60);
 pub struct Launch {
     /// The fixture that the test starts from. A target with `fixture = true` is given its path.
     pub fixture: Option<PathBuf>,
-    /// Set this from any thread to end every wait with an error.
-    pub interrupt: Arc<AtomicBool>,
+    /// Their interrupt, or their deadline, ends every wait with an error.
+    pub limits: Limits,
 }
 
 /// What one call put on the wire and got back, with secrets hidden.
@@ -243,7 +244,7 @@ impl WireDriver {
                 for route in routes {
                     let limit = target.timeout.max(target.start_timeout);
                     let status = self.first_client()?.send_own(route, limit, fits);
-                    instance.check_interrupt()?;
+                    instance.check_limits()?;
                     if status.map_err(|why| instance.error(format!("the reset failed: {why}")))?
                         == 202
                     {
@@ -267,14 +268,8 @@ impl WireDriver {
 }
 
 fn accepts(address: &str) -> std::io::Result<()> {
-    let mut result = Err(std::io::ErrorKind::NotFound.into());
-    for address in address.to_socket_addrs()? {
-        result = TcpStream::connect_timeout(&address, Duration::from_secs(2)).map(drop);
-        if result.is_ok() {
-            break;
-        }
-    }
-    result
+    let addresses: Vec<_> = address.to_socket_addrs()?.collect();
+    socket::dial(&addresses, Duration::from_secs(2)).map(drop)
 }
 
 impl Driver for WireDriver {

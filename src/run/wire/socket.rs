@@ -1,23 +1,27 @@
-//! The layer between ureq and TCP. It knows what ureq does not say: whether a request went out on
-//! a connection that had been idle, and whether a response came after its time was up.
+//! TCP for ureq. It knows what ureq's own does not say: whether a request went out on a connection
+//! that had been idle, and whether a response came after its time was up.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::io::{self, ErrorKind, Read, Write};
+use std::net::{SocketAddr, TcpStream};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use ureq::unversioned::resolver::{DefaultResolver, ResolvedSocketAddrs, Resolver};
-use ureq::unversioned::transport::{Buffers, ConnectionDetails, Connector, NextTimeout, Transport};
+use ureq::unversioned::transport::{
+    Buffers, ConnectionDetails, Connector, LazyBuffers, NextTimeout, Transport,
+};
 use ureq::{Error, Timeout};
 
 use super::child::lock;
+use crate::limits::Limits;
 
-/// How long a read blocks before it looks at the clock and for an interrupt.
-const SLICE: Duration = Duration::from_millis(50);
+/// How long a read or a write blocks before it looks at the clock and for an interrupt.
+const SLICE: Duration = Duration::from_millis(10);
 
 /// One client's connections. A client has one request under way at a time.
 #[derive(Clone, Debug)]
 pub(super) struct Sockets {
-    interrupt: Arc<AtomicBool>,
+    limits: Limits,
     state: Arc<Mutex<State>>,
 }
 
@@ -26,7 +30,7 @@ struct State {
     deadline: Instant,
     progress: Progress,
     /// Connections that timed out, kept open so that a late response can be noticed.
-    overdue: Vec<Box<dyn Transport>>,
+    overdue: Vec<TcpStream>,
 }
 
 /// How far the current request has got.
@@ -38,10 +42,10 @@ pub(super) struct Progress {
 }
 
 impl Sockets {
-    pub fn new(interrupt: Arc<AtomicBool>) -> Sockets {
+    pub fn new(limits: Limits) -> Sockets {
         let state =
             State { deadline: Instant::now(), progress: Progress::default(), overdue: Vec::new() };
-        Sockets { interrupt, state: Arc::new(Mutex::new(state)) }
+        Sockets { limits, state: Arc::new(Mutex::new(state)) }
     }
 
     /// Begins a request, which has `limit` to get its whole response.
@@ -56,106 +60,112 @@ impl Sockets {
 
     /// Waits until `deadline` for the requests that timed out. True if each has been answered.
     pub fn await_overdue(&self, deadline: Instant) -> bool {
-        let mut overdue = std::mem::take(&mut lock(&self.state).overdue);
-        overdue.iter_mut().all(|socket| self.read(&mut **socket, deadline).unwrap_or(false))
+        let overdue = std::mem::take(&mut lock(&self.state).overdue);
+        overdue.iter().all(|tcp| matches!(self.persist(deadline, || tcp.peek(&mut [0])), Ok(1)))
     }
 
-    fn read(&self, socket: &mut dyn Transport, deadline: Instant) -> Result<bool, Error> {
-        loop {
-            let left = deadline.saturating_duration_since(Instant::now());
-            if left.is_zero() || self.interrupt.load(Ordering::Relaxed) {
-                return Err(Error::Timeout(Timeout::Global));
-            }
-            match socket.await_input(after(left.min(SLICE))) {
-                Err(Error::Timeout(_)) => {}
-                result => return result,
+    /// Repeats a read or a write for as long as it would block.
+    fn persist(
+        &self,
+        deadline: Instant,
+        mut transfer: impl FnMut() -> io::Result<usize>,
+    ) -> Result<usize, Error> {
+        use ErrorKind::{Interrupted, TimedOut, WouldBlock};
+        while Instant::now() < deadline && self.limits.expired().is_none() {
+            match transfer() {
+                Err(error) if matches!(error.kind(), WouldBlock | TimedOut | Interrupted) => {}
+                result => return result.map_err(Error::Io),
             }
         }
+        Err(Error::Timeout(Timeout::Global))
     }
 }
 
-fn after(time: Duration) -> NextTimeout {
-    NextTimeout { after: time.into(), reason: Timeout::Global, per_read: None, per_write: None }
+/// Connects to the first of a host's addresses that accepts. They share `limit` equally.
+pub(super) fn dial(addresses: &[SocketAddr], limit: Duration) -> io::Result<TcpStream> {
+    let share = limit.div_f32(addresses.len().max(1) as f32).max(SLICE);
+    addresses.iter().fold(Err(ErrorKind::NotFound.into()), |result, address| {
+        result.or_else(|_| TcpStream::connect_timeout(address, share))
+    })
 }
 
-impl<In: Transport> Connector<In> for Sockets {
+impl Connector for Sockets {
     type Out = Socket;
 
-    fn connect(&self, _: &ConnectionDetails, tcp: Option<In>) -> Result<Option<Socket>, Error> {
+    fn connect(&self, details: &ConnectionDetails, _: Option<()>) -> Result<Option<Socket>, Error> {
         lock(&self.state).progress.has_connected = true;
-        Ok(tcp.map(|tcp| Socket {
-            tcp: Some(Box::new(tcp)),
-            sockets: self.clone(),
-            unsent: Vec::new(),
-            write_timeout: NextTimeout::default(),
-            is_overdue: false,
-        }))
+        let left = lock(&self.state).deadline.saturating_duration_since(Instant::now());
+        let tcp = dial(&details.addrs, left)?;
+        tcp.set_nodelay(true)?;
+        tcp.set_read_timeout(Some(SLICE))?;
+        tcp.set_write_timeout(Some(SLICE))?;
+        let config = details.config;
+        let buffers = LazyBuffers::new(config.input_buffer_size(), config.output_buffer_size());
+        Ok(Some(Socket { tcp, buffers, sockets: self.clone(), unsent: Vec::new() }))
     }
 }
 
 #[derive(Debug)]
 pub(super) struct Socket {
-    /// Taken only when this is dropped.
-    tcp: Option<Box<dyn Transport>>,
+    tcp: TcpStream,
+    buffers: LazyBuffers,
     sockets: Sockets,
     /// ureq writes a head and a body apart. Sending them as one saves a system call and a wake-up.
     unsent: Vec<u8>,
-    write_timeout: NextTimeout,
-    is_overdue: bool,
 }
 
 impl Socket {
-    fn tcp(&mut self) -> &mut dyn Transport {
-        self.tcp.as_deref_mut().expect("the socket has not been dropped")
-    }
-
-    fn flush(&mut self) -> Result<(), Error> {
-        let (unsent, timeout) = (std::mem::take(&mut self.unsent), self.write_timeout);
-        let tcp = self.tcp();
-        unsent.chunks(tcp.buffers().output().len()).try_for_each(|chunk| {
-            tcp.buffers().output()[..chunk.len()].copy_from_slice(chunk);
-            tcp.transmit_output(chunk.len(), timeout)
-        })
+    /// Sends what is unsent, and reads what comes next.
+    fn exchange(&mut self, deadline: Instant) -> Result<usize, Error> {
+        // A server that writes a head and a body apart, as Python's does, sends the body only once
+        // the head is acknowledged, which Linux would put off for 40 ms.
+        #[cfg(target_os = "linux")]
+        if self.unsent.is_empty() {
+            std::os::linux::net::TcpStreamExt::set_quickack(&self.tcp, true)?;
+        }
+        let unsent = std::mem::take(&mut self.unsent);
+        let mut rest = unsent.as_slice();
+        while !rest.is_empty() {
+            match self.sockets.persist(deadline, || self.tcp.write(rest)) {
+                Ok(count) => rest = &rest[count..],
+                // A server may answer and hang up without reading all of a request.
+                Err(Error::Io(_)) => break,
+                timeout => return timeout,
+            }
+        }
+        self.sockets.persist(deadline, || self.tcp.read(self.buffers.input_append_buf()))
     }
 }
 
 impl Transport for Socket {
     fn buffers(&mut self) -> &mut dyn Buffers {
-        self.tcp().buffers()
+        &mut self.buffers
     }
 
-    fn transmit_output(&mut self, amount: usize, timeout: NextTimeout) -> Result<(), Error> {
-        let mut unsent = std::mem::take(&mut self.unsent);
-        unsent.extend_from_slice(&self.buffers().output()[..amount]);
-        (self.unsent, self.write_timeout) = (unsent, timeout);
+    fn transmit_output(&mut self, amount: usize, _: NextTimeout) -> Result<(), Error> {
+        self.unsent.extend_from_slice(&self.buffers.output()[..amount]);
         Ok(())
     }
 
     fn await_input(&mut self, _: NextTimeout) -> Result<bool, Error> {
-        let sockets = self.sockets.clone();
-        let deadline = lock(&sockets.state).deadline;
-        let result = match self.flush() {
-            // A server may answer and hang up without reading all of a request.
-            Ok(()) | Err(Error::Io(_)) => sockets.read(self.tcp(), deadline),
-            Err(error) => Err(error),
-        };
-        self.is_overdue = matches!(result, Err(Error::Timeout(_)));
-        let progress = &mut lock(&sockets.state).progress;
-        progress.has_sent = true;
-        progress.has_received |= matches!(result, Ok(true));
-        result
-    }
-
-    fn is_open(&mut self) -> bool {
-        self.tcp().is_open()
-    }
-}
-
-impl Drop for Socket {
-    fn drop(&mut self) {
-        if self.is_overdue {
-            lock(&self.sockets.state).overdue.extend(self.tcp.take());
+        let deadline = lock(&self.sockets.state).deadline;
+        let result = self.exchange(deadline);
+        let mut state = lock(&self.sockets.state);
+        state.progress.has_sent = true;
+        if matches!(result, Err(Error::Timeout(_))) {
+            state.overdue.push(self.tcp.try_clone()?);
         }
+        let count = result?;
+        self.buffers.input_appended(count);
+        state.progress.has_received |= count > 0;
+        Ok(count > 0)
+    }
+
+    /// An idle connection has nothing to read, not even its end.
+    fn is_open(&mut self) -> bool {
+        let peeked = self.tcp.set_nonblocking(true).and_then(|()| self.tcp.peek(&mut [0]));
+        peeked.is_err_and(|error| error.kind() == ErrorKind::WouldBlock)
+            && self.tcp.set_nonblocking(false).is_ok()
     }
 }
 
