@@ -60,15 +60,8 @@ pub(super) fn run<M: Model>(
     let suite = files.write_suite(model, &graph)?;
     files.write_coverage(&suite.coverage)?;
     let scenarios = first_scenarios(&[files.folder.join("scenarios.json")]);
-    let page = html::of_explore(
-        model,
-        &graph,
-        &report,
-        &suite.coverage,
-        &scenarios,
-        files.cap,
-        &context.limits,
-    );
+    let page =
+        html::of_explore(model, &graph, &report, &suite, &scenarios, files.cap, &context.limits);
     files.write_page(&page)?;
     let saved = save_counterexamples(model, &report, &files.folder.join(COUNTEREXAMPLES), context);
 

@@ -126,6 +126,16 @@ test("a large model has a small report, browsed by neighbourhood", async () => {
   });
 });
 
+test("a box shows the part of a long value that differs", async () => {
+  const model = join(scratch, "long.contract");
+  writeFileSync(model, "contract Long\nstate seen: set<int> = (0..30).to_set()\naction See() { seen.insert(99) }");
+  statewalk(0, "explore", model, "-o", scratch);
+  await withReport(async (page) => {
+    await page.click("#nearby");
+    assert.equal(await page.locator(".node text").last().textContent(), "seen: … 99]");
+  });
+});
+
 test("hostile text stays text, in the report and in a picture", async () => {
   const [model, trace, picture] = ["tests/reports/hostile.contract", join(scratch, "<b>.json"), join(scratch, "it.svg")];
   const text = "</script><img src=x onerror=\"document.title='broken'\">";

@@ -76,6 +76,15 @@ fn a_stopped_search_does_not_pass_for_a_whole_one() {
 }
 
 #[test]
+fn a_suite_that_was_cut_to_size_is_said_to_be() {
+    let folder = Folder::new();
+    for (size, is_cut) in [("200KB", true), ("2MB", false)] {
+        folder.run(&format!("explore bank.contract --max-file-size {size}")).success();
+        assert_eq!(folder.read("out/bank/report.html").contains("It was cut to fit"), is_cut);
+    }
+}
+
+#[test]
 fn hostile_text_is_never_markup() {
     let folder = Folder::new();
     folder.write("hostile.contract", include_str!("hostile.contract"));

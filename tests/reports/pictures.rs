@@ -140,6 +140,37 @@ fn a_wide_fan_runs_across_and_a_long_chain_down() {
 }
 
 #[test]
+fn no_labelled_arrow_passes_behind_a_box() {
+    let folder = Folder::new();
+    folder.run("graph jobs.contract -o it.svg").success();
+    let svg = folder.read("it.svg");
+    let numbers_after = |start: &str, end: &str| {
+        let parts = svg.split(start).skip(1).map(|rest| rest.split_once(end).unwrap().0);
+        let numbers = |part: &str| {
+            let words = part.split(|c: char| !c.is_ascii_digit() && c != '-');
+            words.filter_map(|word| word.parse().ok()).collect::<Vec<f64>>()
+        };
+        parts.map(numbers).collect::<Vec<_>>()
+    };
+    let boxes = numbers_after(r#"class="state""#, "rx=");
+    let arrows = numbers_after(r#"class="transition""#, "fill=");
+    assert_eq!((boxes.len(), arrows.len()), (25, 60));
+    // A cubic curve stays between its ends, as its control points do.
+    for curve in arrows.iter().flat_map(|arrow| arrow.windows(8).step_by(6)) {
+        for each in &boxes {
+            let &[x, y, _, width, height] = &each[..] else { panic!("{each:?}") };
+            let meets = |a: f64, b: f64, start: f64, length: f64| {
+                a.max(b) > start + 1.5 && a.min(b) < start + length - 1.5
+            };
+            assert!(
+                !(meets(curve[0], curve[6], x, width) && meets(curve[1], curve[7], y, height)),
+                "{curve:?} {each:?}"
+            );
+        }
+    }
+}
+
+#[test]
 fn an_odd_graph_is_still_drawn() {
     let folder = Folder::new();
     for (rest, code) in [

@@ -8,6 +8,10 @@ use dagre::{EdgeLabel, LayoutOptions, NodeLabel, RankDir};
 
 /// Taller than a real one, since a page is scrolled down more readily than across.
 const SCREEN: Size = Size { width: 1400.0, height: 1400.0 };
+/// An arrow runs straight for this far beside a box or a label, which leaves room for its head.
+const LEAD: f64 = 8.0;
+/// The most room between two arrows on one side of a box.
+const PORT_GAP: f64 = 24.0;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Point {
@@ -27,8 +31,14 @@ impl Point {
         Point { x: self.x - size.width / 2.0, y: self.y - size.height / 2.0 }
     }
 
-    fn halfway_to(self, other: Point) -> Point {
-        Point { x: self.x.midpoint(other.x), y: self.y.midpoint(other.y) }
+    fn transposed(self) -> Point {
+        Point { x: self.y, y: self.x }
+    }
+}
+
+impl Size {
+    fn transposed(self) -> Size {
+        Size { width: self.height, height: self.width }
     }
 }
 
@@ -45,6 +55,7 @@ pub(super) struct Layout {
 }
 
 pub(super) struct Route {
+    /// Its start, then two control points and an end for each cubic curve.
     points: Vec<Point>,
     /// The centre of its label.
     pub label: Option<Point>,
@@ -53,14 +64,10 @@ pub(super) struct Route {
 }
 
 impl Route {
-    /// SVG path data for a curve from the first point to the last, drawn toward the others.
+    /// SVG path data.
     pub fn path(&self) -> String {
-        let last = self.points.len() - 1;
-        let bends = (1..last).map(|index| {
-            let (point, next) = (self.points[index], self.points[index + 1]);
-            format!("Q{point} {}", if index + 1 == last { next } else { point.halfway_to(next) })
-        });
-        format!("M{}{}", self.points[0], bends.collect::<String>())
+        let rest: Vec<_> = self.points[1..].iter().map(Point::to_string).collect();
+        format!("M{}C{}", self.points[0], rest.join(" "))
     }
 }
 
@@ -69,24 +76,69 @@ impl Layout {
     /// whichever needs less shrinking to fit a screen.
     pub fn routed(boxes: &[Size], arrows: &[(usize, usize)], labels: &[Size]) -> Layout {
         // Each arrow is laid out from its earlier box, so that the initial states come first.
-        let downward = |&(from, to): &(usize, usize)| (from.min(to), from.max(to));
-        let toward = |rankdir, nodesep| {
-            let options = LayoutOptions {
-                rankdir,
-                nodesep,
-                edgesep: 14.0,
-                ranksep: 64.0,
-                ..Default::default()
-            };
-            arrange(boxes, arrows.iter().map(downward).zip(labels.iter().copied()), options)
-        };
-        let (down, across) =
-            rayon::join(|| toward(RankDir::TB, 28.0), || toward(RankDir::LR, 16.0));
+        let onward: Vec<_> =
+            arrows.iter().map(|&(from, to)| (from.min(to), from.max(to))).collect();
+        let turned = |sizes: &[Size]| Vec::from_iter(sizes.iter().map(|size| size.transposed()));
+        let (down, across) = rayon::join(
+            || Layout::across(&turned(boxes), &onward, &turned(labels)).transposed(),
+            || Layout::across(boxes, &onward, labels),
+        );
         let mut layout = if across.screens() < down.screens() { across } else { down };
         for (route, _) in layout.routes.iter_mut().zip(arrows).filter(|(_, (from, to))| from > to) {
             route.points.reverse();
         }
         layout
+    }
+
+    /// In columns. dagre keeps a place free for an arrow in each column that it crosses, so an arrow
+    /// that bends only between columns meets no box, and runs through its own label.
+    fn across(boxes: &[Size], arrows: &[(usize, usize)], labels: &[Size]) -> Layout {
+        let options =
+            LayoutOptions { nodesep: 20.0, edgesep: 12.0, ranksep: 100.0, ..Default::default() };
+        let mut layout =
+            arrange(boxes, arrows.iter().copied().zip(labels.iter().copied()), options);
+        let Layout { centres, routes, .. } = &mut layout;
+        let labels =
+            routes.iter().zip(labels).filter_map(|(route, size)| Some((route.label?, size)));
+        let placed: Vec<_> = centres.iter().copied().zip(boxes).chain(labels).collect();
+        let edges_of_column = |at: Point| {
+            let members = placed.iter().filter(|(centre, _)| (centre.x - at.x).abs() < 1.0);
+            let reach = members.map(|(_, size)| size.width / 2.0 + LEAD).fold(0.0, f64::max);
+            [at.x - reach, at.x + reach].map(|x| Point { x, ..at })
+        };
+        // Arrows share a box's side in the order of their next places, so that they do not cross.
+        let port = |arrow: usize, is_end: bool| {
+            let owner = |arrow: usize| if is_end { arrows[arrow].1 } else { arrows[arrow].0 };
+            let next = |arrow: usize| {
+                let points = &routes[arrow].points;
+                points[if is_end { points.len() - 2 } else { 1 }].y
+            };
+            let sharers = (0..arrows.len()).filter(|&other| owner(other) == owner(arrow));
+            let before = sharers.clone().filter(|&other| next(other) < next(arrow)).count() as f64;
+            let (centre, size, all) =
+                (centres[owner(arrow)], boxes[owner(arrow)], sharers.count() as f64);
+            let y =
+                centre.y + (before + 0.5 - all / 2.0) * ((size.height - LEAD) / all).min(PORT_GAP);
+            let side =
+                Point { x: centre.x + if is_end { -size.width } else { size.width } / 2.0, y };
+            [side, edges_of_column(Point { y, ..centre })[usize::from(!is_end)]]
+        };
+        let curve = |arrow: usize| {
+            let points = &routes[arrow].points;
+            let crossed = points[1..points.len() - 1].iter().copied().flat_map(edges_of_column);
+            let stops = port(arrow, false).into_iter().chain(crossed);
+            level_curves(stops.chain(port(arrow, true).into_iter().rev()))
+        };
+        let curves: Vec<_> = (0..arrows.len()).map(curve).collect();
+        routes.iter_mut().zip(curves).for_each(|(route, curve)| route.points = curve);
+        layout
+    }
+
+    fn transposed(mut self) -> Layout {
+        let routes = self.routes.iter_mut();
+        let points = routes.flat_map(|route| route.points.iter_mut().chain(&mut route.label));
+        points.chain(&mut self.centres).for_each(|point| *point = point.transposed());
+        Layout { size: self.size.transposed(), ..self }
     }
 
     /// How many times larger than a screen it is, and at least 1.
@@ -105,13 +157,8 @@ impl Layout {
             .iter()
             .enumerate()
             .filter_map(|(to, from)| Some((((*from)?, to), Size::default())));
-        let options = LayoutOptions {
-            rankdir: RankDir::LR,
-            nodesep: 8.0,
-            edgesep: 2.0,
-            ranksep: 110.0,
-            ..Default::default()
-        };
+        let options =
+            LayoutOptions { nodesep: 8.0, edgesep: 2.0, ranksep: 110.0, ..Default::default() };
         let Layout { size, centres, .. } = arrange(boxes, tree, options);
         let routes = arrows.iter().map(|&(from, to)| {
             let side = |index: usize, sign: f64| Point {
@@ -125,7 +172,7 @@ impl Layout {
                 _ => (-1.0, -1.0),
             };
             let (start, end) = (side(from, leaves), side(to, enters));
-            let pulled = |point: Point, sign: f64| Point { x: point.x + sign * 40.0, ..point };
+            let pulled = |point: Point, sign: f64| Point { x: point.x + sign * 60.0, ..point };
             let points = vec![start, pulled(start, leaves), pulled(end, enters), end];
             Route { points, label: None, is_secondary: parents[to] != Some(from) }
         });
@@ -133,7 +180,20 @@ impl Layout {
     }
 }
 
-/// Runs dagre on arrows that are each a pair of boxes and the size of a label.
+/// Cubic curves through `stops`, which are level at each.
+fn level_curves(stops: impl Iterator<Item = Point>) -> Vec<Point> {
+    let mut points = Vec::<Point>::new();
+    for to in stops {
+        if let Some(&from) = points.last() {
+            let x = from.x.midpoint(to.x);
+            points.extend([Point { x, ..from }, Point { x, ..to }]);
+        }
+        points.push(to);
+    }
+    points
+}
+
+/// Runs dagre, from left to right, on arrows that are each a pair of boxes and the size of a label.
 fn arrange(
     boxes: &[Size],
     arrows: impl Iterator<Item = ((usize, usize), Size)>,
@@ -151,7 +211,7 @@ fn arrange(
         graph.set_edge(&from, &to, Some(label), Some(&name));
         names.push([from, to, name]);
     }
-    dagre::layout(&mut graph, Some(options));
+    dagre::layout(&mut graph, Some(LayoutOptions { rankdir: RankDir::LR, ..options }));
 
     let point = |x: Option<f64>, y: Option<f64>| x.zip(y).map(|(x, y)| Point { x, y });
     let centre =

@@ -6,6 +6,7 @@ use std::path::Path;
 use super::Page;
 use crate::check;
 use crate::coverage::Summary;
+use crate::generate;
 use crate::graph::StateGraph;
 use crate::limits::{Limits, Verdict};
 use crate::model::Model;
@@ -20,12 +21,12 @@ use crate::trace::Scenario;
 const MOST_TRACES: usize = 5;
 const MOST_TRACE_STEPS: usize = 20_000;
 
-/// `scenarios` are the first of the suite whose `coverage` this is.
+/// `scenarios` are the first of `suite`.
 pub(crate) fn of_explore<M: Model>(
     model: &M,
     graph: &StateGraph<M::State>,
     report: &check::Report,
-    coverage: &Summary,
+    suite: &generate::Report,
     scenarios: &[Scenario],
     most_bytes: u64,
     limits: &Limits,
@@ -36,10 +37,14 @@ pub(crate) fn of_explore<M: Model>(
     if let Some(title) = broken.map(crate::report::check::title) {
         headline = headline.replacen("Violated.", &format!("Violated: `{title}`."), 1);
     }
+    let coverage = &suite.coverage;
     headline.extend(
         (coverage.calls > 0)
             .then(|| format!(" Coverage is that of the generated suite: {}.", size(coverage))),
     );
+    if coverage.calls > 0 && suite.findings.ran_out_of_calls {
+        headline += " It was cut to fit `--max-file-size`; `statewalk generate` writes it whole.";
+    }
     let mut page =
         Page::new(model, "explore", report.verdict(), &headline, limits).within(most_bytes / 4);
     page.add_graph(graph, coverage);

@@ -217,7 +217,12 @@ impl<'a, M: Model> Page<'a, M> {
             .zip(path)
             .map(|(graph, path)| Witness::of_path(self.states.model, graph, path));
         let walk = witness.and_then(|witness| {
-            self.add_witness("Ways to gaps", &gap.description, String::new(), &witness)
+            self.add_witness(
+                "Ways to gaps",
+                &format!("To {}", gap.description),
+                String::new(),
+                &witness,
+            )
         });
         let way: Vec<_> = gap.steps.iter().flatten().map(Step::readable).collect();
         let detail = if way.is_empty() {

@@ -147,7 +147,7 @@ class Browser {
   /** @param {number} [before] */
   paint(before) {
     const whole = this.wantsOverview ? (this.whole ??= overview()) : undefined;
-    const scene = whole && this.selected < whole.boxes.length ? whole : neighbourhood(this.selected);
+    const scene = whole && this.selected < whole.boxes.length ? whole : neighbourhood(this.selected, before);
     byId("overview").setAttribute("aria-pressed", `${scene === whole}`);
     byId("nearby").setAttribute("aria-pressed", `${scene !== whole}`);
     byId("canvas").classList.toggle("dense", scene.arrows.length > 80);

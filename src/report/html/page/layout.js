@@ -21,6 +21,7 @@ const OVERVIEW_LINES = 4;
 const FEW_STATES = 40;
 const FEW_STATES_LINES = 12;
 const NEIGHBOURS = 24;
+const BOX_LETTERS = 40;
 const LABEL_LETTERS = 44;
 
 /**
@@ -31,7 +32,7 @@ const LABEL_LETTERS = 44;
  */
 function box(state, lines, most) {
   const shown = lines.length > most ? [...lines.slice(0, most - 1), `… ${lines.length - most + 1} more`] : lines;
-  const cut = shown.map((line) => shorten(line, 40));
+  const cut = shown.map((line) => shorten(line, BOX_LETTERS));
   const width = Math.max(4, ...cut.map((line) => line.length)) * LETTER + 20;
   return { state, lines: cut, x: 0, y: 0, width, height: Math.max(1, cut.length) * LINE + 12 };
 }
@@ -44,7 +45,22 @@ function box(state, lines, most) {
 function boxLines(state, other) {
   const rows = compare(data.states[state], data.states[other ?? state]);
   const shown = rows.filter((row) => other === undefined || row.changed);
-  return shown.map((row) => `${row.path}: ${row.now ?? "(absent)"}`);
+  return shown.map(({ path, now = "(absent)", was = "", changed }) => {
+    const isTooLong = path.length + 2 + now.length > BOX_LETTERS;
+    return `${path}: ${changed && isTooLong ? fromDifference(now, was) : now}`;
+  });
+}
+
+/**
+ * A value from the element at which it first differs from another.
+ * @param {string} value
+ * @param {string} other
+ */
+function fromDifference(value, other) {
+  let same = 0;
+  while (same < value.length && value[same] === other[same]) same++;
+  const comma = value.lastIndexOf(", ", same);
+  return comma < 0 ? value : `…${value.slice(comma + 1)}`;
 }
 
 /**
@@ -114,14 +130,16 @@ function overview() {
 /**
  * One state, between those that lead to it and those that it leads to.
  * @param {number} state
+ * @param {number} [before] The state that the reader came from, which is never left out.
  * @returns {Scene}
  */
-function neighbourhood(state) {
+function neighbourhood(state, before) {
   const centre = box(state, boxLines(state), 24);
   const sources = data.states.flatMap((other, index) => {
     const steps = index === state ? [] : other.steps.filter(([to]) => to === state);
     return steps.length > 0 ? [{ index, steps }] : [];
   });
+  sources.sort((a, b) => Number(b.index === before) - Number(a.index === before));
   const targets = [...stepsByTarget(state)].map(([index, steps]) => ({ index, steps }));
   const [into, outOf] = [sources, targets].map((side) => side.slice(0, NEIGHBOURS));
   const [left, right] = [into, outOf].map((side) => side.map(({ index }) => box(index, boxLines(index, state), 3)));
