@@ -1,6 +1,6 @@
 //! The graph in Graphviz's DOT language, a statement to a line.
 
-use std::cmp::Ordering;
+use std::collections::VecDeque;
 use std::io::{self, Write};
 use std::sync::OnceLock;
 
@@ -11,25 +11,33 @@ use graphviz_rust::printer::{DotPrinter, PrinterContext};
 use super::caption::{are_actions, edge_lines, printable, state_lines};
 use super::picture::{Colours, Picture};
 use super::stream::{push_number, write_each_state};
-use super::{Edge, StateGraph, StateId, Topology};
+use super::{Edge, StateGraph, StateId};
 use crate::model::Model;
 
-/// Where an edge leads.
+/// Graphviz ranks states depth first. That suits a few, but stretches more into a ribbon that takes
+/// minutes to lay out, so past this many they are put in a column for each depth.
+const MOST_FREELY_RANKED: usize = 12;
+
+/// What an edge means for the layout.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 enum Course {
+    /// It puts its target in a later column than its source.
     #[default]
-    Loop,
-    Deeper,
-    /// To a state that is no deeper. Graphviz would rank by these too, depth first, and stretch
-    /// the picture into a ribbon.
+    Onward,
+    /// It joins two columns, and moves no state.
     Back,
+    /// It stays in one column. Graphviz can fail on such an edge if it must make room for a label.
+    Level,
+    Loop,
 }
 
 impl Course {
-    fn of(graph: &Topology, from: StateId, to: StateId) -> Course {
-        match to.cmp(&from) {
-            Ordering::Equal => Course::Loop,
-            Ordering::Greater if graph.depth(to) > graph.depth(from) => Course::Deeper,
+    fn of(from: usize, to: usize, states: usize, depth: impl Fn(usize) -> u32) -> Course {
+        match i64::from(depth(to)) - i64::from(depth(from)) {
+            _ if from == to => Course::Loop,
+            _ if states <= MOST_FREELY_RANKED => Course::Onward,
+            1 => Course::Onward,
+            0 => Course::Level,
             _ => Course::Back,
         }
     }
@@ -53,7 +61,8 @@ impl<S: Sync> StateGraph<'_, S> {
         write_head(&signature.name, out)?;
         // graphviz-rust allocates a great deal, so each distinct list of attributes is printed once.
         let printed = DashMap::with_hasher(foldhash::fast::RandomState::default());
-        let single: Vec<[OnceLock<_>; 2]> = vec![Default::default(); self.labels().len()];
+        let single: Vec<[OnceLock<_>; 3]> = vec![Default::default(); self.labels().len()];
+        let depth = |index| self.depth(StateId(index as u32));
         write_each_state(
             self,
             count,
@@ -76,7 +85,7 @@ impl<S: Sync> StateGraph<'_, S> {
                 edges.sort_by_key(|edge| edge.to);
                 for group in edges.chunk_by(|a, b| a.to == b.to) {
                     let to = group[0].to;
-                    let course = Course::of(self, id, to);
+                    let course = Course::of(id.index(), to.index(), count, depth);
                     let make = || {
                         let labels: Vec<_> =
                             group.iter().map(|edge| self.label(edge.label)).collect();
@@ -84,8 +93,7 @@ impl<S: Sync> StateGraph<'_, S> {
                         edge_attributes(&lines, None, course, are_actions(signature, &labels))
                     };
                     if group.len() == 1 && to != id {
-                        let style =
-                            &single[group[0].label.index()][usize::from(course == Course::Back)];
+                        let style = &single[group[0].label.index()][course as usize];
                         push_statement(line, id, Some(to), style.get_or_init(make));
                         continue;
                     }
@@ -124,14 +132,32 @@ impl Picture<'_> {
             );
             push_statement(&mut text, node.id, None, &style);
         }
+        let depths = self.depths();
         for link in &self.links {
             let (from, to) = (self.nodes[link.from].id, self.nodes[link.to].id);
-            let course = Course::of(self.graph, from, to);
+            let course = Course::of(link.from, link.to, self.nodes.len(), |node| depths[node]);
             let style = edge_attributes(&link.lines, link.share.colours(), course, link.is_action);
             push_statement(&mut text, from, Some(to), &style);
         }
         out.write_all(&text)?;
         writeln!(out, "}}")
+    }
+
+    /// Each node's depth along the picture's own links, from the first node that leads to it.
+    fn depths(&self) -> Vec<u32> {
+        let mut depths = vec![None; self.nodes.len()];
+        for root in 0..self.nodes.len() {
+            let mut queue = VecDeque::from([(root, 0)]);
+            while let Some((node, depth)) = queue.pop_front() {
+                if depths[node].is_none() {
+                    depths[node] = Some(depth);
+                    let rest = &self.links[self.links.partition_point(|link| link.from < node)..];
+                    let links = rest.iter().take_while(|link| link.from == node);
+                    queue.extend(links.map(|link| (link.to, depth + 1)));
+                }
+            }
+        }
+        depths.into_iter().flatten().collect()
     }
 }
 
@@ -177,7 +203,7 @@ fn node_attributes(
     style.extend(colours.iter().flat_map(|c| [("color", c.line), ("fillcolor", c.fill)]));
     style.extend(is_bold.then_some(("penwidth", "2")));
     style.extend(is_cut.then_some(("style", "rounded,filled,dashed")));
-    labelled(quoted(lines, "\\l"), &style)
+    labelled("label", quoted(lines, "\\l"), &style)
 }
 
 fn edge_attributes(
@@ -195,12 +221,12 @@ fn edge_attributes(
     style.extend(
         is_loop.then_some(("arrowsize", "0.6")).or(is_action.then_some(("style", "dashed"))),
     );
-    style.extend((course == Course::Back).then_some(("constraint", "false")));
-    labelled(quoted(lines, "\\n"), &style)
+    style.extend(matches!(course, Course::Back | Course::Level).then_some(("constraint", "false")));
+    labelled(if course == Course::Level { "xlabel" } else { "label" }, quoted(lines, "\\n"), &style)
 }
 
-fn labelled(label: Id, style: &[(&str, &str)]) -> String {
-    print(&[vec![Attribute(Id::Plain("label".into()), label)], attributes(style)].concat())
+fn labelled(kind: &str, label: Id, style: &[(&str, &str)]) -> String {
+    print(&[vec![Attribute(Id::Plain(kind.into()), label)], attributes(style)].concat())
 }
 
 /// A DOT string in which each line is plain text, followed by `ending`. graphviz-rust does not

@@ -112,16 +112,14 @@ fn a_trace_that_breaks_the_contract_is_named_as_the_cause_of_the_exit_code() {
 }
 
 #[test]
-fn dot_ranks_only_by_edges_that_go_deeper() {
+fn dot_ranks_many_states_by_depth_and_keeps_no_room_for_labels_within_a_rank() {
     let folder = Folder::new();
-    let steps = "action Go(to in 0..3) { require to != n; n = to }";
-    folder.write("c.contract", &format!("contract C\nstate n: int = 0\n{steps}"));
-    for flags in ["", "--view n"] {
+    let steps = "action Go(to in 0..N) { require to != n; n = to }";
+    folder.write("c.contract", &format!("contract C\nconst N = 13\nstate n: int = 0\n{steps}"));
+    for (flags, unranked, level) in [("", 144, 132), ("--view n", 144, 132), ("--set N=12", 0, 0)] {
         folder.run(&format!("graph c.contract -o it.dot {flags}")).success();
-        let dot = folder.read("it.dot");
-        let ranking =
-            dot.lines().filter(|line| line.contains("->") && !line.contains("constraint"));
-        assert_eq!(ranking.map(|line| &line[2..8]).collect::<Vec<_>>(), ["0 -> 1", "0 -> 2"]);
+        let count = |text| folder.read("it.dot").matches(text).count();
+        assert_eq!((count("constraint="), count("xlabel=")), (unranked, level), "{flags}");
     }
 }
 
