@@ -112,3 +112,10 @@ fn an_expression_sees_the_state_and_pure_helpers() {
     let refusal = bank.expression("balance_of(\"a\")").err().unwrap();
     assert!(refusal.starts_with("an expression cannot respond, but `balance_of` may"));
 }
+
+#[test]
+fn a_setting_that_lost_its_quotes_to_the_shell_gets_a_hint() {
+    let setting = [("Users".into(), "[bob]".into())];
+    let loaded = Contract::parse("a.contract", "contract A\nconst Users = [\"ann\"]", &setting);
+    assert!(loaded.err().unwrap().to_string().contains(r#"past the shell: '"bob"'"#));
+}

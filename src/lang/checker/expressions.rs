@@ -144,6 +144,8 @@ impl Checker<'_> {
             problem.help("it is a type, not a value");
         } else if ["null", "nil", "None"].contains(&text.as_str()) {
             problem.help("did you mean `none`?");
+        } else if span.source > 0 && hint.is_some_and(|hint| *hint.present() == Type::String) {
+            problem.help(format!("a string needs quotes that get past the shell: '\"{text}\"'"));
         } else {
             let locals = self.frame.locals.iter().map(|local| &local.name);
             let values = globals.variables.keys().chain(globals.constants.keys());
