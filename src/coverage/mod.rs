@@ -18,7 +18,7 @@ use crate::graph::{StateGraph, StateId};
 use crate::limits::Limits;
 use crate::model::{Model, OperationId};
 use crate::trace::{Entry, Scenario, Step};
-use crate::value::Json;
+use crate::value::{Json, Token};
 use faults::Faults;
 use replay::Reader;
 
@@ -113,12 +113,21 @@ impl<'g> Coverage<'g> {
 
     /// Adds a scenario, or a trace if any step has a reply. What comes before an error is credited.
     pub fn add(&mut self, scenario: &Scenario) -> Result<(), Uncredited> {
+        self.add_knowing(scenario, &[])
+    }
+
+    /// As [`add`](Self::add), for a trace whose set-up has shown these tokens of the initial state.
+    pub(crate) fn add_knowing(
+        &mut self,
+        scenario: &Scenario,
+        tokens: &[(Token, Json)],
+    ) -> Result<(), Uncredited> {
         self.scenarios += 1;
         self.calls += scenario.steps().count() as u64;
         if scenario.steps().all(|step| step.reply.is_none()) {
             return self.replay(scenario, true);
         }
-        let (marks, result) = self.atlas.judge(scenario, &self.limits);
+        let (marks, result) = self.atlas.judge(scenario, &self.limits, tokens);
         marks.into_iter().for_each(|mark| self.tally.raise(mark, Reach::Covered));
         if self.faults.is_some() && result.is_ok() && is_in_order(scenario) {
             // Where a trace cannot be replayed from its calls alone, it just catches no more.

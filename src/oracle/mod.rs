@@ -22,6 +22,7 @@ pub use outlook::Possibility;
 pub use profile::Profile;
 pub use rejection::{Attempt, Cause, Doubt, Placed, Reason, Rejected, Rejection};
 pub use shared::Fact;
+pub(crate) use verify::covered_knowing;
 #[cfg(feature = "cli")]
 pub(crate) use verify::explain;
 pub use verify::{Covered, Explanation, Judged, covered, verify, verify_file};

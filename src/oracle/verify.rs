@@ -12,6 +12,7 @@ use super::shared::Fact;
 use crate::limits::{Limits, Verdict};
 use crate::model::Model;
 use crate::trace::{self, Entry, Item, Nesting, ReadError, Scenario};
+use crate::value::{Json, Token};
 
 /// The longest trace for which [`verify`] gives a whole order with its states.
 const MAX_DETAILED: usize = 2000;
@@ -56,8 +57,18 @@ pub struct Covered<S> {
 
 /// Judges a trace as [`verify`] does, and finds what it covers.
 pub fn covered<M: Model>(model: &M, trace: &Scenario, limits: &Limits) -> Covered<M::State> {
+    covered_knowing(model, trace, limits, &[])
+}
+
+/// As [`covered`], where a set-up has shown these tokens of the initial state.
+pub(crate) fn covered_knowing<M: Model>(
+    model: &M,
+    trace: &Scenario,
+    limits: &Limits,
+    tokens: &[(Token, Json)],
+) -> Covered<M::State> {
     let mut reading = match Profile::new(model) {
-        Ok(profile) => Reading::new(profile.with_limits(limits).tracking(), false),
+        Ok(profile) => Reading::new(profile.with_limits(limits).knowing(tokens).tracking(), false),
         Err(rejection) => {
             return Covered { facts: Vec::new(), is_exact: true, result: Err(rejection) };
         }

@@ -122,7 +122,7 @@ impl<'t> Tally<'t> {
         if !run.trace.is_empty() {
             let trace = Scenario { name: String::new(), entries: std::mem::take(&mut run.trace) };
             // The run has judged this trace already. It is credited as far as it is right.
-            let credited = self.coverage.add(&trace);
+            let credited = self.coverage.add_knowing(&trace, &run.given);
             self.uncredited += usize::from(credited.is_err() && run.halt.is_none());
             run.trace = trace.entries;
         }

@@ -4,8 +4,9 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use statewalk::generate::Goal;
-use statewalk::json;
-use statewalk::run::{Answer, Loss, Soak};
+use statewalk::run::{Answer, Loss, Setup, Soak};
+use statewalk::trace::Step;
+use statewalk::{Model, json};
 
 use super::*;
 
@@ -109,4 +110,22 @@ fn observed_values_are_the_systems_to_choose() {
     let report =
         test(&versions, stepping(|now| if now == 0 { 1000 } else { 0 }), &Options::default());
     assert_eq!(operations(only_failure(&report)), ["Touch", "Touch"]);
+}
+
+#[test]
+fn coverage_knows_the_tokens_that_the_set_up_showed() {
+    let mut notes = contract(
+        r#"token Id = "none"
+           state note: Id? = none
+           operation Add() { let id = Id.fresh(); note = id; respond ok { id } }
+           operation Touch(id in Id.all()) {}"#,
+    );
+    notes.start_from(notes.state_from_json(&json!({"note": {"$token": "Id#1"}})).unwrap());
+    let add = Step { bind: vec![("Id#1".into(), "/id".into())], ..Step::new("Add", json!({})) };
+    let setup =
+        Setup { initial: vec![json!({"note": null})], scenario: Scenario::from_iter([add]) };
+    let touch = given(json!([{"operation": "Touch", "request": {"id": {"$token": "Id#1"}}}]));
+    let system = InProcess::new(|| (), |(), _, _| json!({"id": "n1"}));
+    let report = test(&notes, system, &Options { setup: Some(setup), ..touch });
+    assert_eq!(report.coverage.transitions.covered, 1);
 }

@@ -314,8 +314,9 @@ impl<'g> Atlas<'g> {
         &mut self,
         trace: &Scenario,
         limits: &Limits,
+        tokens: &[(Token, Json)],
     ) -> (Vec<Mark>, Result<bool, Rejection>) {
-        let (facts, result) = self.model.judge(trace, limits);
+        let (facts, result) = self.model.judge(trace, limits, tokens);
         let marks = facts.into_iter().filter_map(|fact| match fact {
             Fact::State(spot) => self.is_inside(spot).then_some(Mark::State(spot)),
             Fact::Outcome(operation, name) => Some(Mark::Outcome(self.outcome(operation, &name))),

@@ -9,7 +9,7 @@ use crate::limits::Limits;
 use crate::model::{BadValue, Branch, Call, Model, OperationId, Predicate};
 use crate::oracle::{self, Covered, Fact, Rejection};
 use crate::trace::Scenario;
-use crate::value::{Json, TokenType};
+use crate::value::{Json, Token, TokenType};
 
 /// A model whose states are numbers: the graph's, and after them any others that have been met.
 pub(super) trait Numbered: Send + Sync {
@@ -26,6 +26,7 @@ pub(super) trait Numbered: Send + Sync {
         &self,
         trace: &Scenario,
         limits: &Limits,
+        tokens: &[(Token, Json)],
     ) -> (Vec<Fact<Spot>>, Result<bool, Rejection>);
     fn read_request(
         &self,
@@ -94,9 +95,11 @@ impl<M: Model> Numbered for Overlay<'_, M> {
         &self,
         trace: &Scenario,
         limits: &Limits,
+        tokens: &[(Token, Json)],
     ) -> (Vec<Fact<Spot>>, Result<bool, Rejection>) {
         let spot = |state| self.graph.find(&state).map_or(Spot::OUTSIDE, Spot::from);
-        let Covered { facts, is_exact, result } = oracle::covered(self.model, trace, limits);
+        let Covered { facts, is_exact, result } =
+            oracle::covered_knowing(self.model, trace, limits, tokens);
         let facts = facts.into_iter().map(|fact| match fact {
             Fact::State(state) => Fact::State(spot(state)),
             Fact::Outcome(operation, name) => Fact::Outcome(operation, name),
