@@ -33,4 +33,4 @@ pub use suite::test;
 #[cfg(feature = "cli")]
 pub(crate) use suite::test_with_graph;
 #[cfg(feature = "http")]
-pub use wire::{Launch, Transcript, call_once, connect, kill_children};
+pub use wire::{Launch, Transcript, call_once, connect};

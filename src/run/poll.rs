@@ -149,7 +149,7 @@ pub(super) fn reads<M: Model>(model: &M, state: &M::State) -> Vec<Call> {
     calls
 }
 
-fn is_read<M: Model>(model: &M, state: &M::State, call: &Call) -> bool {
+pub(super) fn is_read<M: Model>(model: &M, state: &M::State, call: &Call) -> bool {
     let branches = model.step(state, call, None);
     let is_still = |branch: &Result<_, _>| branch.as_ref().is_ok_and(|it| !changes(it, state));
     !branches.is_empty() && branches.iter().all(is_still)

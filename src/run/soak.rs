@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 
-use super::poll::{client_calls, reads};
+use super::poll::{client_calls, is_read, reads};
 use super::race::{Tickets, entry_of, together};
 use super::session::{Halt, Session, is_accident, record, within};
 use super::{Client, Progress, Soak, tokens};
@@ -29,6 +29,8 @@ const ROUNDS_PER_STRAY: u8 = 8;
 /// No round leaves the bounds while the system may be in more states than this. Each piece of
 /// pending work doubles them, and so the cost of every call.
 const MAX_POSSIBILITIES: usize = 4;
+/// How many calls are drawn in search of one that changes the state, for every other pick.
+const DRAWS_FOR_A_WRITE: usize = 8;
 /// How many rounds there are between resets, in a run without faults.
 const ROUNDS: usize = 200;
 /// How many calls are tried in states of the graph, and as many beyond it, to see if any is barred.
@@ -188,7 +190,14 @@ impl Soaker {
         let menu = Menu::new(&calls);
         let width = if is_in_outage { 1 } else { self.soak.clients.min(MAX_ROUND) };
         let (mut round, mut growing) = (Vec::new(), 0);
-        let picks: Vec<_> = (0..4 * width).filter_map(|_| menu.pick(&mut self.random)).collect();
+        // Most calls are refused or only read, and it takes two writes to lose an update.
+        let is_write = |call: &&Call| !is_read(model, &at.state, call);
+        let picks = (0..4 * width).filter_map(|_| {
+            let draws = if self.random.bool() { DRAWS_FOR_A_WRITE } else { 0 };
+            let write = (0..draws).find_map(|_| menu.pick(&mut self.random).filter(is_write));
+            write.or_else(|| menu.pick(&mut self.random))
+        });
+        let picks: Vec<_> = picks.collect();
         let rest = calls.iter().map(|call| (call, true));
         for (call, is_last_resort) in picks.into_iter().map(|call| (call, false)).chain(rest) {
             if round.len() == width || (is_last_resort && !round.is_empty()) {

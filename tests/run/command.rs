@@ -194,17 +194,23 @@ fn the_tutorial_finds_its_bug_and_its_fix_passes() {
     for name in ["seats.contract", "seats.toml", "server.py"] {
         std::fs::copy(Path::new("examples/tutorial").join(name), folder.path().join(name)).unwrap();
     }
-    let test =
-        || statewalk("test seats.contract --target seats.toml", "").current_dir(folder.path());
     let tutorial = std::fs::read_to_string("docs/tutorial.md").unwrap();
-    let is_shown = |assert: OutputAssert| {
-        let printed = String::from_utf8_lossy(&assert.get_output().stdout).into_owned();
-        // The scenario's name, and where it failed, depend on how the suite is planned.
-        let mut lines =
-            printed.lines().filter(|line| line.contains("Free()") || line.contains("replay"));
-        assert!(lines.all(|line| tutorial.contains(line)), "{printed}");
+    let commands = tutorial.lines().filter_map(|line| line.strip_prefix("statewalk "));
+    let mut commands = commands.filter(|line| line.contains("seats.contract"));
+    let run = |command: &str| {
+        let words = shell_words::split(command).unwrap();
+        statewalk("", "").args(words).current_dir(folder.path()).assert()
     };
-    is_shown(test().assert().code(1));
+    let assert_shown = |assert: OutputAssert, is_fixed: fn(&&str) -> bool| {
+        let printed = String::from_utf8_lossy(&assert.get_output().stdout).into_owned();
+        let lines: Vec<_> = printed.lines().filter(is_fixed).collect();
+        assert!(!lines.is_empty() && lines.iter().all(|it| tutorial.contains(it)), "{printed}");
+    };
+    let [check, call, test] = [(); 3].map(|()| commands.next().unwrap());
+    assert_shown(run(check).success(), |_| true);
+    run(call).success();
+    // The scenario's name, and where it failed, depend on how the suite is planned.
+    assert_shown(run(test).code(1), |line| line.contains("Free()") || line.contains("replay"));
     let server = folder.path().join("server.py");
     let fixed = std::fs::read_to_string(&server).unwrap().replace("        free += 1\n", "");
     std::fs::write(
@@ -212,7 +218,9 @@ fn the_tutorial_finds_its_bug_and_its_fix_passes() {
         fixed.replace("remove(person)\n", "remove(person)\n        free += 1\n"),
     )
     .unwrap();
-    test().assert().success();
+    let replay = tutorial.lines().find_map(|line| line.strip_prefix("replay: statewalk "));
+    run(replay.unwrap()).success();
+    assert_shown(run(test).success(), |line| line.contains(" of "));
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::io::{self, PipeReader, Read};
 use std::process::{Command, ExitStatus};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
@@ -16,19 +16,6 @@ const GRACE: Duration = Duration::from_secs(2);
 const KEPT_BYTES: usize = 32 << 10;
 const SHOWN_BYTES: usize = 3000;
 const SHOWN_LINES: usize = 20;
-
-type Group = Mutex<Box<dyn ChildWrapper>>;
-
-static RUNNING: Mutex<Vec<Weak<Group>>> = Mutex::new(Vec::new());
-
-/// Kills every process that a driver has started. Drivers do that when they are dropped; call
-/// this before leaving the program in a way that drops nothing, such as `std::process::exit`.
-pub fn kill_children() {
-    for group in lock(&RUNNING).iter().filter_map(Weak::upgrade) {
-        // It fails only if the group is gone already.
-        let _ = lock(&group).start_kill();
-    }
-}
 
 /// Locks data that stays sound if a holder panics.
 pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -50,7 +37,7 @@ pub(super) fn poll<T>(limit: Duration, mut check: impl FnMut() -> Option<T>) -> 
 
 /// A process and all that it starts. Dropping it stops them.
 pub(super) struct Child {
-    group: Arc<Group>,
+    group: Mutex<Box<dyn ChildWrapper>>,
     output: Arc<Mutex<VecDeque<u8>>>,
     listener: JoinHandle<()>,
 }
@@ -66,10 +53,7 @@ impl Child {
         let mut command = CommandWrap::from(command);
         #[cfg(unix)]
         command.wrap(process_wrap::std::ProcessGroup::leader());
-        let mut running = lock(&RUNNING);
-        let group = Arc::new(Mutex::new(command.spawn()?));
-        running.retain(|group| group.strong_count() > 0);
-        running.push(Arc::downgrade(&group));
+        let group = Mutex::new(command.spawn()?);
         let output = Arc::default();
         let kept = Arc::clone(&output);
         Ok(Child { group, output, listener: thread::spawn(move || keep_end(pipe, &kept)) })

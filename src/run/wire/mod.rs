@@ -13,7 +13,6 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
-pub use child::kill_children;
 use client::{Doubt, WireClient};
 use instance::Instance;
 
