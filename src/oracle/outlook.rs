@@ -6,6 +6,7 @@ use super::event::Request;
 use super::profile::{BUDGET, Profile};
 use super::rejection::Reason;
 use super::rules::{Effect, Listener, World};
+use super::search::Survivor;
 use crate::model::Model;
 use crate::trace::Step;
 use crate::value::{Json, Token};
@@ -26,7 +27,8 @@ impl<M: Model> Profile<'_, M> {
     /// The states that the system may be in now, after any actions and late lost calls. Where
     /// there are many thousands, or the profile is not exact, these are only some of them.
     pub fn possibilities(&self) -> Vec<Possibility<M::State>> {
-        let possibilities = self.worlds().into_iter().map(|World { state, ledger }| {
+        let possibilities = self.closure().into_iter().map(|survivor| {
+            let World { state, ledger } = survivor.world;
             let tokens = ledger.tokens().filter_map(|(token, value)| Some((token, value?.clone())));
             Possibility { state, tokens: tokens.collect() }
         });
@@ -43,12 +45,15 @@ impl<M: Model> Profile<'_, M> {
         let requests = steps.iter().map(|step| Request::of(rules.model, step));
         let Ok(requests) = requests.collect::<Result<Vec<_>, _>>() else { return false };
         let all: Vec<usize> = (0..steps.len()).collect();
-        let mut cases: Vec<_> = self.worlds().into_iter().map(|it| (it, all.clone())).collect();
+        let start = |it: Survivor<_>| (it.world, all.clone(), it.spent);
+        let mut cases: Vec<_> = self.closure().into_iter().map(start).collect();
         let mut met = HashSet::default();
-        while let Some((world, waiting)) = cases.pop() {
-            let mut reach = |next: Option<World<_>>, waiting: &[usize]| {
+        while let Some((world, waiting, spent)) = cases.pop() {
+            let mut reach = |next: Option<World<_>>, waiting: &[usize], lost: Option<usize>| {
                 if !waiting.is_empty() && met.len() < MAX_CASES {
-                    let case = (next.unwrap_or_else(|| world.clone()), waiting.to_vec());
+                    let mut spent: Vec<usize> = spent.iter().copied().chain(lost).collect();
+                    spent.sort_unstable();
+                    let case = (next.unwrap_or_else(|| world.clone()), waiting.to_vec(), spent);
                     cases.extend(met.insert(case.clone()).then_some(case));
                 }
             };
@@ -56,7 +61,7 @@ impl<M: Model> Profile<'_, M> {
                 let others: Vec<usize> = waiting.iter().copied().filter(|it| *it != call).collect();
                 let mut is_permitted = true;
                 let mut hear = |effect: Effect<M::State>| match effect {
-                    Effect::Fits { next, .. } => reach(next, &others),
+                    Effect::Fits { next, .. } => reach(next, &others, None),
                     Effect::Fails(Reason::NoBranch) => is_permitted = false,
                     Effect::Fails(Reason::Fault(fault)) => {
                         is_permitted &= fault.kind != crate::model::FaultKind::Assumption;
@@ -69,15 +74,17 @@ impl<M: Model> Profile<'_, M> {
                 }
             }
             if waiting.len() < steps.len() {
-                let mut hear = |effect: Effect<M::State>| {
-                    if let Effect::Fits { next, .. } = effect {
-                        reach(next, &waiting);
+                let mut hear = |effect: Effect<M::State>, lost| {
+                    if let Effect::Fits { next: next @ Some(_), .. } = effect {
+                        reach(next, &waiting, lost);
                     }
                 };
                 for call in rules.action_calls(&world).iter().flatten() {
-                    rules.act(&world, call, &mut hear);
+                    rules.act(&world, call, &mut |effect| hear(effect, None));
                 }
-                for lost in &self.frontier.lost {
+                // Each lands at most once. Otherwise one lost increment makes cases without end.
+                for lost in self.frontier.lost.iter().filter(|it| !spent.contains(&it.index)) {
+                    let mut hear = |effect: Effect<M::State>| hear(effect, Some(lost.index));
                     rules.apply(&world, &lost.request, None, &mut Listener::new(&mut hear));
                 }
             }
@@ -85,11 +92,11 @@ impl<M: Model> Profile<'_, M> {
         true
     }
 
-    fn worlds(&self) -> Vec<World<M::State>> {
-        let survivors = match self.frontier.lost.is_empty() && self.rules.actions.is_empty() {
+    /// The survivors, and all that lost calls and actions can make of them.
+    fn closure(&self) -> Vec<Survivor<M::State>> {
+        match self.frontier.lost.is_empty() && self.rules.actions.is_empty() {
             true => self.frontier.survivors.clone(),
             false => self.judge().close(&self.frontier, BUDGET).survivors,
-        };
-        survivors.into_iter().map(|survivor| survivor.world).collect()
+        }
     }
 }

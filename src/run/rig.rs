@@ -72,7 +72,7 @@ pub(super) struct Rig<'t, M: Model> {
     /// How many runs were made again because of ghosts.
     pub disturbed: usize,
     pub accepts_losses: bool,
-    /// Whether the current run has met a [stale connection](super::Loss::Stale).
+    /// Whether the current run, which has no faults, has met a [stale connection](super::Loss::Stale).
     pub was_stale: bool,
     ghosts: Vec<Step>,
 }

@@ -176,7 +176,7 @@ impl<M: Model> Session<'_, '_, M> {
     fn send(&mut self, entry: &mut Entry) -> Result<Option<Cause>, DriverError> {
         let mut clients = self.rig.driver.clients(entry.steps().len())?;
         let mut note = |step: &mut Step, answer| {
-            self.rig.was_stale |= answer == Answer::Lost(Loss::Stale);
+            self.rig.was_stale |= answer == Answer::Lost(Loss::Stale) && !self.accepts_losses;
             record(step, answer, self.accepts_losses)
         };
         match entry {

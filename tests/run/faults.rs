@@ -173,3 +173,17 @@ fn a_lost_call_is_no_excuse_for_what_it_cannot_explain() {
     let report = haunt(Some(Bug::DeleteDoesNothing), None);
     assert!(matches!(only_failure(&report).cause, Cause::Rejected(_)));
 }
+
+#[test]
+fn a_race_is_not_barred_by_a_lost_call_that_would_have_to_land_twice() {
+    let tank = contract(
+        "state level: int = 0
+         operation Fill() { level += 1 }
+         operation Look() { require level <= 1 }",
+    );
+    let steps = json!([
+        {"operation": "Fill", "drop": "request"},
+        [{"operation": "Look"}, {"operation": "Look"}],
+    ]);
+    test(&tank, InProcess::new(|| (), |(), _, _| Json::Null), &given(steps)).assert_passed();
+}

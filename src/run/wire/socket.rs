@@ -84,9 +84,11 @@ impl Sockets {
 /// Connects to the first of a host's addresses that accepts. They share `limit` equally.
 pub(super) fn dial(addresses: &[SocketAddr], limit: Duration) -> io::Result<TcpStream> {
     let share = limit.div_f32(addresses.len().max(1) as f32).max(SLICE);
-    addresses.iter().fold(Err(ErrorKind::NotFound.into()), |result, address| {
-        result.or_else(|_| TcpStream::connect_timeout(address, share))
-    })
+    let mut result = Err(ErrorKind::NotFound.into());
+    for address in addresses {
+        result = result.or_else(|_| TcpStream::connect_timeout(address, share));
+    }
+    result
 }
 
 impl Connector for Sockets {
