@@ -179,6 +179,26 @@ fn a_test_starts_from_a_fixture_with_tokens() {
 }
 
 #[test]
+fn the_manual_shows_what_test_and_call_print() {
+    let out = tempfile::tempdir().unwrap();
+    let first = |page: &str, start: &str| {
+        let line = page.lines().find(|line| line.starts_with(start)).unwrap();
+        statewalk("", "delete-does-nothing").args(&shell_words::split(line).unwrap()[1..])
+    };
+    let printed = |assert: OutputAssert| String::from_utf8(assert.get_output().stdout.clone());
+    let page = std::fs::read_to_string("docs/testing.md").unwrap();
+    let test = first(&page, "statewalk test").args(["--max-failures=1", "-o"]).arg(out.path());
+    let failure = printed(test.assert().code(1)).unwrap().replace("bob", "alice");
+    let failure: Vec<_> = failure.lines().skip(1).take(7).collect();
+    assert!(page.contains(&failure.join("\n")), "{failure:#?}");
+
+    let page = std::fs::read_to_string("docs/targets.md").unwrap();
+    let call = printed(first(&page, "statewalk call").assert().success()).unwrap();
+    let (_, after_port) = call.split_once("/accounts").unwrap();
+    assert!(after_port.lines().all(|it| it.contains("date") || page.contains(it)), "{call}");
+}
+
+#[test]
 fn the_tutorial_shows_its_files_as_they_are() {
     let tutorial = std::fs::read_to_string("docs/tutorial.md").unwrap();
     for name in ["seats.contract", "seats.toml", "server.py"] {

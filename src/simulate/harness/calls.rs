@@ -15,6 +15,9 @@ const ADVANCE_TIME: &str = "AdvanceTime";
 /// The most actions that [`Harness::settle`] runs.
 const MAX_ACTIONS: usize = 10_000;
 
+/// The branches of a call, and whether an assumption ruled any out.
+type Choices<S> = (Vec<Branch<S>>, bool);
+
 /// What a call or an action did.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Answer {
@@ -185,8 +188,7 @@ impl<M: Model> Harness<'_, M> {
         Ok(self.model.read_request(id, request, &mut token)?)
     }
 
-    /// The branches of a call, and whether an assumption ruled any out.
-    fn branches(&self, call: &Call) -> Result<(Vec<Branch<M::State>>, bool), Fault> {
+    fn branches(&self, call: &Call) -> Result<Choices<M::State>, Fault> {
         let (mut branches, mut is_assumed) = (Vec::new(), false);
         for branch in self.model.step(&self.state, call, None) {
             match branch {
