@@ -7,6 +7,8 @@ use crate::generate::{Goal, Proofs, Report, Share};
 /// How many gaps of each kind are listed.
 const GAPS_SHOWN: usize = 3;
 
+const NOTHING_TO_CALL: &str = "The contract has no operations, so there is nothing to call.\n";
+
 pub(crate) fn text(report: &Report) -> String {
     let summary = &report.coverage;
     if let Some(stop) = report.stop {
@@ -23,6 +25,9 @@ pub(crate) fn text(report: &Report) -> String {
 
 /// The size and coverage of a suite that was not the main thing asked for.
 pub(crate) fn brief(report: &Report) -> String {
+    if has_no_operations(report) {
+        return NOTHING_TO_CALL.into();
+    }
     let (scenarios, calls) = (counted(report.scenarios, "scenario"), counted(report.calls, "call"));
     let twins = report.findings.proofs.as_ref().and_then(twins).map(|twins| twins + "\n");
     let (counts, too_deep) =
@@ -40,9 +45,8 @@ fn notes(report: &Report) -> String {
     let of =
         |share: Share| format!("{} of {}", count(share.covered as u64), count(share.total as u64));
     let mut lines = Vec::new();
-    if summary.operations.iter().all(|operation| operation.is_action) {
-        lines.push("The contract has no operations, so there is nothing to call.".into());
-        return lines.concat() + "\n";
+    if has_no_operations(report) {
+        return NOTHING_TO_CALL.into();
     }
     let is_whole = summary.transitions.covered == summary.transitions.total;
     match findings.lower_bound.filter(|_| is_whole && report.calls > 0) {
@@ -92,6 +96,10 @@ fn notes(report: &Report) -> String {
         .chain(warnings.iter().map(|line| paint(UNSURE, line)))
         .map(|line| line + "\n")
         .collect()
+}
+
+fn has_no_operations(report: &Report) -> bool {
+    report.coverage.operations.iter().all(|operation| operation.is_action)
 }
 
 fn too_deep(report: &Report) -> Option<String> {

@@ -191,3 +191,16 @@ traces.json: this was read as one trace of concurrent groups. If it is several t
 
 "#]]);
 }
+
+#[test]
+fn explore_says_when_there_is_nothing_to_call() {
+    let clock = "contract Clock\nstate on: bool = false\naction Tick() { on = !on }";
+    let folder = folder_with(&[("clock.contract", clock)]);
+    statewalk(&folder, "explore", "clock.contract", "").assert().success().stdout_eq(str![[r#"
+...
+The contract has no operations, so there is nothing to call.
+
+Wrote out/clock/graph.dot
+...
+"#]]);
+}

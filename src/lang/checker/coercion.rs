@@ -138,7 +138,7 @@ fn convert(expr: &mut Expr, wanted: &Type) -> Result<(), Misfit> {
                 Some((**element).clone())
             }
             (Op::Map, Type::Map(key, value)) => {
-                Some(Type::clone(if index % 2 == 0 { key } else { value }))
+                Some(Type::clone(if index.is_multiple_of(2) { key } else { value }))
             }
             (Op::Record(positions), _) if has_same_fields(&expr.ty, inner) => {
                 Some(inner.part(positions[index]).clone())
