@@ -249,7 +249,10 @@ fn the_right_bank_passes_every_goal_twenty_times_running() {
     let out = tempfile::tempdir().unwrap();
     for seed in 0..20 {
         for flags in GOALS.map(goal_flag).into_iter().chain(["--clients 4 --duration 0.3".into()]) {
-            test_service("bank", "", out.path(), &format!("{flags} --seed {seed}")).success();
+            // All pairs of the whole bank would take three times as long as the other goals together.
+            let size = if flags.ends_with("pairs") && seed > 0 { ONE_ACCOUNT } else { "" };
+            test_service("bank", "", out.path(), &format!("{flags} {size} --seed {seed}"))
+                .success();
         }
     }
 }
