@@ -16,7 +16,18 @@ const WORKLOADS: [(&str, &[&str], u64, u64); 4] = [
     ("broker 10 3 5", &["Messages=10", "Consumers=3", "Capacity=5"], 4_814_445, 19_983_787),
 ];
 
-const CONTRACTS: [(&str, &[&str]); 0] = [];
+/// Contracts written as users would, with constants that give each millions of states.
+const CONTRACTS: [(&str, &[&str]); 6] = [
+    (
+        "access",
+        &[r#"Users=["a","b","c"]"#, r#"Groups=["s","g","h"]"#, r#"Documents=["p","q","r"]"#],
+    ),
+    ("drive", &[r#"Names=["a","b","c"]"#, r#"Contents=["x","y"]"#, "MaxDepth=3", "MaxEntries=8"]),
+    ("ledger", &[r#"Wallets=["a","b","c","d"]"#, "Opening=7.5"]),
+    ("orders", &[r#"Products=["a","b"]"#, r#"Customers=["c"]"#, "MaxOrders=4"]),
+    ("paxos", &["Ballots=4"]),
+    ("replicas", &["N=3", "MaxWrites=6"]),
+];
 
 fn check(model: &str, constants: &[&str], threads: &str) -> Run {
     let file = format!("models/{model}.contract");

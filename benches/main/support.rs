@@ -47,7 +47,6 @@ pub fn statewalk(arguments: &[&str]) -> Run {
     let (seconds, (peak_bytes, output)) = fastest(|| {
         let mut command = Command::new(env!("CARGO_BIN_EXE_statewalk"));
         command.args(arguments).arg("--json").stdout(Stdio::piped()).stderr(Stdio::null());
-        #[expect(clippy::zombie_processes, reason = "wait4 waits for it")]
         let mut child = command.spawn().unwrap();
         let mut output = String::new();
         child.stdout.take().unwrap().read_to_string(&mut output).unwrap();

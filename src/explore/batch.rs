@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::chunk::{CUT, Chunk};
 use super::rows::Rows;
-use super::shard::{Entries, Shard, entry_id, home, id_entry, probe};
+use super::shard::{Entries, Shard, entry_id, get, home, id_entry, probe, set};
 use super::store::Visited;
 use super::worker::{Rules, Worker};
 
@@ -98,12 +98,12 @@ impl Batch {
         if has_ids {
             let chunks = &self.chunks[..self.used];
             self.each_shard(shards, &mut lookups, |_, shard, lookups| {
-                let slots = shard.slots_mut();
+                let lines = shard.lines_mut();
                 for unseen in &mut lookups.unseen {
                     unseen.id = chunks[unseen.chunk as usize].targets[unseen.candidate as usize];
                     if !rules.is_last {
-                        let entry = &mut slots[unseen.slot as usize];
-                        *entry = id_entry(*entry, unseen.id);
+                        let slot = unseen.slot as usize;
+                        set(lines, slot, id_entry(get(lines, slot), unseen.id));
                     }
                 }
             });
@@ -199,7 +199,7 @@ impl Lookups {
         self.unseen.clear();
         self.ids.clear();
         self.starts.clear();
-        let slots = shard.slots_mut();
+        let lines = shard.lines_mut();
         let (inserts, keeps_ids) = (!rules.is_last, entries == Entries::Ids && rules.keeps_edges);
         for (chunk_index, chunk) in chunks.iter().enumerate() {
             self.starts.push((self.unseen.len(), self.ids.len()));
@@ -208,21 +208,20 @@ impl Lookups {
             prefetch_index(next, 0);
             for (at, &(key, candidate)) in (FETCH_AHEAD..).zip(bucket) {
                 if let Some(&(ahead, _)) = bucket.get(at).or_else(|| next.get(at - bucket.len())) {
-                    prefetch_index(&*slots, home(slots, ahead));
+                    prefetch_index(&*lines, home(lines, ahead));
                 }
-                let found = probe(slots, key, |entry| match entries {
+                let found = probe(lines, key, |entry| match entries {
                     Entries::Rows => entry == key,
                     Entries::Ids => {
-                        (entry ^ key) >> 32 == 0
-                            && self.row(entry_id(entry), chunks, rows)
-                                == chunk.row(candidate, rows.words())
+                        self.row(entry_id(entry), chunks, rows)
+                            == chunk.row(candidate, rows.words())
                     }
                 });
-                let id = found.map(|slot| entry_id(slots[slot])).unwrap_or_else(|slot| {
+                let id = found.map(|slot| entry_id(get(lines, slot))).unwrap_or_else(|slot| {
                     let id = rows.len() + self.unseen.len() as u32;
                     if inserts {
-                        slots[slot] =
-                            if entries == Entries::Rows { key } else { id_entry(key, id) };
+                        let entry = if entries == Entries::Rows { key } else { id_entry(key, id) };
+                        set(lines, slot, entry);
                     }
                     self.unseen.push(Unseen {
                         chunk: chunk_index as u32,

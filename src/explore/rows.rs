@@ -11,7 +11,7 @@ pub(super) struct Rows {
     len: u32,
 }
 
-const SEGMENT_WORDS: usize = 1 << 16;
+const SEGMENT_WORDS: usize = 1 << 18;
 
 impl Rows {
     pub fn new(words: usize) -> Rows {

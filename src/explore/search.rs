@@ -16,6 +16,8 @@ use crate::model::{Fault, Model, PropertyKind, Signature};
 
 /// Ids are 32 bits, and a batch needs some for its provisional ones.
 const MOST_STATES: u64 = 4_000_000_000;
+/// Caches that keep filling up may grow in proportion to the states.
+const CACHE_BYTES_PER_STATE: u64 = 128;
 const POLL_INTERVAL: Duration = Duration::from_millis(2);
 
 /// Searches `model`. The edges are empty unless `keeps_edges`.
@@ -113,7 +115,12 @@ impl<'a, S: Clone + Eq + std::hash::Hash> Search<'a, S> {
             self.summary.outcomes.extend(workers.into_iter().flat_map(|worker| worker.outcomes));
             match pause? {
                 Pause::Done => break,
-                Pause::Untidy => store.packing.tidy(),
+                Pause::Untidy => {
+                    let spare = self.options.limits.memory_left() / 8;
+                    store
+                        .packing
+                        .tidy(spare.min(CACHE_BYTES_PER_STATE * store.len() as u64) as usize);
+                }
                 // Each row may gain a word.
                 Pause::Misfit if 8 * store.len() as u64 > self.options.limits.memory_left() => {
                     return Err(Stop::Memory);

@@ -3,6 +3,7 @@
 use std::hash::BuildHasher;
 
 use memmap2::MmapMut;
+use wide::u32x8;
 
 /// What an entry holds. Either way its high half gives its place, and 0 marks an empty slot.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -34,107 +35,140 @@ pub(super) fn entry_id(entry: u64) -> u32 {
     (entry as u32).wrapping_sub(1)
 }
 
+/// A cache line of entries, filled from the first: their high halves, and their low halves.
+/// All are compared at once, since how far a probe would have to go is hard to predict.
+pub(super) type Line = [[u32; LINE_SLOTS]; 2];
+
+const LINE_SLOTS: usize = 8;
+const PAGE_LINES: usize = 64;
+
 /// The memory is mapped directly, to get huge pages and to hand it back as soon as it is outgrown.
 pub(super) struct Shard {
     memory: MmapMut,
     pub len: usize,
 }
 
-const PAGE_SLOTS: usize = 512;
-
 impl Shard {
     pub fn new(entries: usize) -> std::io::Result<Shard> {
-        let memory = MmapMut::map_anon(slots_for(entries) * 8)?;
+        let memory = MmapMut::map_anon(bytes_for(entries))?;
         // Only a hint: without huge pages the table is slower, not wrong.
         #[cfg(target_os = "linux")]
         let _ = memory.advise(memmap2::Advice::HugePage);
         Ok(Shard { memory, len: 0 })
     }
 
-    pub fn slots(&self) -> &[u64] {
+    pub fn lines(&self) -> &[Line] {
         bytemuck::cast_slice(&self.memory)
     }
 
-    pub fn slots_mut(&mut self) -> &mut [u64] {
+    pub fn lines_mut(&mut self) -> &mut [Line] {
         bytemuck::cast_slice_mut(&mut self.memory)
     }
 
     /// How many bytes making room for `entries` in all would add.
     pub fn growth(&self, entries: usize) -> usize {
-        let fits = entries * 5 <= self.slots().len() * 4;
-        if fits { 0 } else { slots_for(entries) * 8 - self.memory.len() }
+        let fits = entries * 5 <= self.lines().len() * LINE_SLOTS * 4;
+        if fits { 0 } else { bytes_for(entries) - self.memory.len() }
     }
 
     /// Makes room, so that it can come to hold `entries` without any moving.
     pub fn reserve(&mut self, entries: usize) -> std::io::Result<()> {
         if self.growth(entries) > 0 {
             let mut grown = Shard::new(entries)?;
-            grown.refill(self.slots());
+            grown.refill(self.lines());
             grown.len = self.len;
             *self = grown;
         }
         Ok(())
     }
 
-    /// Fills an empty table from another's slots. Which slots are taken is random, so this is
-    /// written to need no branch on that.
-    fn refill(&mut self, old: &[u64]) {
-        let slots = self.slots_mut();
-        let mut taken = vec![0_u64; slots.len() / 64];
-        let mut entries = [0; PAGE_SLOTS];
-        for page in old.chunks_exact(PAGE_SLOTS) {
-            let mut count = 0;
-            for &entry in page {
-                entries[count % PAGE_SLOTS] = entry;
-                count += usize::from(entry != 0);
-            }
-            for &entry in &entries[..count] {
-                let home = home(slots, entry);
-                let (mut word, mut free) = (home / 64, !taken[home / 64] & u64::MAX << (home % 64));
-                while free == 0 {
-                    word = (word + 1) % taken.len();
-                    free = !taken[word];
+    /// Fills an empty table from another's lines.
+    fn refill(&mut self, old: &[Line]) {
+        let lines = self.lines_mut();
+        let mut filled = vec![0_u8; lines.len()];
+        for line in old {
+            for slot in 0..first_free(line) {
+                let entry = get(std::slice::from_ref(line), slot);
+                let mut at = home(lines, entry);
+                while usize::from(filled[at]) == LINE_SLOTS {
+                    at = after(lines, at);
                 }
-                taken[word] |= free & free.wrapping_neg();
-                slots[word * 64 + free.trailing_zeros() as usize] = entry;
+                set(lines, at * LINE_SLOTS + usize::from(filled[at]), entry);
+                filled[at] += 1;
             }
         }
     }
 
     /// Adds entries that are known to be new, and to fit.
     pub fn add_distinct(&mut self, entries: impl Iterator<Item = u64>) {
-        let slots: &mut [u64] = bytemuck::cast_slice_mut(&mut self.memory);
+        let lines: &mut [Line] = bytemuck::cast_slice_mut(&mut self.memory);
         for entry in entries {
-            let (Ok(slot) | Err(slot)) = probe(slots, entry, |_| false);
-            slots[slot] = entry;
+            let (Ok(slot) | Err(slot)) = probe(lines, entry, |_| false);
+            set(lines, slot, entry);
             self.len += 1;
         }
     }
 }
 
 /// A table starts four sevenths full and grows at four fifths: at most 14 bytes a state.
-fn slots_for(entries: usize) -> usize {
-    (entries * 7 / 4 + 1).next_multiple_of(PAGE_SLOTS)
+fn bytes_for(entries: usize) -> usize {
+    (entries * 7 / 4 / LINE_SLOTS + 1).next_multiple_of(PAGE_LINES) * size_of::<Line>()
 }
 
-#[inline]
-pub(super) fn home(slots: &[u64], key: u64) -> usize {
-    (((key >> 32) * slots.len() as u64) >> 32) as usize
+#[inline(always)]
+pub(super) fn get(lines: &[Line], slot: usize) -> u64 {
+    let [high, low] = &lines[slot / LINE_SLOTS];
+    u64::from(high[slot % LINE_SLOTS]) << 32 | u64::from(low[slot % LINE_SLOTS])
 }
 
-/// The slot whose entry `matches`, or else the empty slot where `key` belongs.
-#[inline]
+#[inline(always)]
+pub(super) fn set(lines: &mut [Line], slot: usize, entry: u64) {
+    let [high, low] = &mut lines[slot / LINE_SLOTS];
+    (high[slot % LINE_SLOTS], low[slot % LINE_SLOTS]) = ((entry >> 32) as u32, entry as u32);
+}
+
+/// The line at which the search for `key` starts.
+#[inline(always)]
+pub(super) fn home(lines: &[Line], key: u64) -> usize {
+    (((key >> 32) * lines.len() as u64) >> 32) as usize
+}
+
+#[inline(always)]
+fn after(lines: &[Line], at: usize) -> usize {
+    if at + 1 == lines.len() { 0 } else { at + 1 }
+}
+
+#[inline(always)]
+fn first_free([high, low]: &Line) -> usize {
+    let free =
+        (u32x8::from_array(*high) | u32x8::from_array(*low)).simd_eq(u32x8::splat(0)).to_bitmask();
+    (free | 1 << LINE_SLOTS).trailing_zeros() as usize
+}
+
+/// The slot of an entry that has the high half of `key` and `matches`, or else the empty slot
+/// where `key` belongs.
+#[inline(always)]
 pub(super) fn probe(
-    slots: &[u64],
+    lines: &[Line],
     key: u64,
     matches: impl Fn(u64) -> bool,
 ) -> Result<usize, usize> {
-    let mut slot = home(slots, key);
+    let mut at = home(lines, key);
     loop {
-        match slots[slot] {
-            0 => return Err(slot),
-            entry if matches(entry) => return Ok(slot),
-            _ => slot = if slot + 1 == slots.len() { 0 } else { slot + 1 },
+        let line = &lines[at];
+        let mut alike =
+            u32x8::from_array(line[0]).simd_eq(u32x8::splat((key >> 32) as u32)).to_bitmask();
+        while alike != 0 {
+            let slot = alike.trailing_zeros() as usize;
+            let entry = get(std::slice::from_ref(line), slot % LINE_SLOTS);
+            if entry != 0 && matches(entry) {
+                return Ok(at * LINE_SLOTS + slot);
+            }
+            alike &= alike - 1;
+        }
+        match first_free(line) {
+            LINE_SLOTS => at = after(lines, at),
+            free => return Err(at * LINE_SLOTS + free),
         }
     }
 }

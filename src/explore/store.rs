@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::StateId;
 use super::rows::Rows;
-use super::shard::{Entries, Shard, entry_id, id_entry, probe};
+use super::shard::{Entries, Shard, entry_id, get, id_entry, probe};
 use crate::model::packing::{Packing, Successors, words_for};
 
 pub(crate) struct Store<'m, S> {
@@ -141,14 +141,10 @@ impl<'m, S> Store<'m, S> {
             return None;
         }
         let key = entries.key(&row);
-        let slots = shards[self.visited.shard_of(key)].slots();
+        let lines = shards[self.visited.shard_of(key)].lines();
         // A search that stopped may have indexed states that it did not keep.
-        let is_it = |entry: u64| {
-            (entry ^ key) >> 32 == 0
-                && entry_id(entry) < rows.len()
-                && rows.get(entry_id(entry)) == row
-        };
-        probe(slots, key, is_it).ok().map(|slot| StateId(entry_id(slots[slot])))
+        let is_it = |entry: u64| entry_id(entry) < rows.len() && rows.get(entry_id(entry)) == row;
+        probe(lines, key, is_it).ok().map(|slot| StateId(entry_id(get(lines, slot))))
     }
 
     /// The states on the first shortest path to `id`, from an initial state.

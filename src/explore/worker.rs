@@ -33,6 +33,8 @@ pub(super) struct Worker<'a> {
     /// Rows that this worker lately passed on, by hash. Most duplicates are near each other, and
     /// end here. A worker takes chunks in order, so the copy that it drops is never the first.
     recent: Vec<u64>,
+    /// The key and index of each successor of one parent that is not among them.
+    unfamiliar: Vec<(u64, usize)>,
     pub outcomes: BTreeSet<(OperationId, Text)>,
 }
 
@@ -42,7 +44,8 @@ impl<'a> Worker<'a> {
     pub fn new(expander: Box<dyn Expander + 'a>, visited: &Visited) -> Self {
         let rows = (RECENT_WORDS / visited.rows.words()).next_power_of_two();
         let recent = visited.rows.get(0).repeat(rows);
-        Worker { expander, successors: Successors::default(), recent, outcomes: BTreeSet::new() }
+        let (successors, unfamiliar, outcomes) = Default::default();
+        Worker { expander, successors, recent, unfamiliar, outcomes }
     }
 
     pub fn expand(&mut self, chunk: &mut Chunk, visited: &Visited, rules: &Rules) {
@@ -57,14 +60,16 @@ impl<'a> Worker<'a> {
     #[inline(always)]
     fn expand_rows(&mut self, chunk: &mut Chunk, visited: &Visited, rules: &Rules, words: usize) {
         let mut out = std::mem::take(&mut self.successors);
+        let mut unfamiliar = std::mem::take(&mut self.unfamiliar);
         let mut totals = Totals::default();
         let recent_mask = self.recent.len() / words - 1;
+        let recent_at = |key: u64| ((key >> 16) as usize & recent_mask) * words;
         let drops_recent = !rules.keeps_edges && !rules.is_last;
         for parent in chunk.parents.clone() {
             let source = &visited.rows.get(parent)[..words];
             out.rows.clear();
             out.labels.clear();
-            out.loops = 0;
+            (out.loops, out.within_bound) = (0, 0);
             self.expander.expand(source, &mut out);
             chunk.misfit |= std::mem::take(&mut out.misfit);
             let steps = out.loops + (out.rows.len() / words) as u32;
@@ -72,20 +77,30 @@ impl<'a> Worker<'a> {
                 self.note_events(StateId(parent), source, steps, &mut out, &mut chunk.findings);
             }
             totals.transitions += steps;
+            if unfamiliar.len() < steps as usize {
+                unfamiliar.resize(steps as usize, (0, 0));
+            }
+            // Which are recent is hard to predict, so they are sifted out without a branch.
+            let mut count = 0;
             for (index, row) in out.rows.chunks_exact(words).enumerate() {
                 let key = visited.entries.key(row);
-                let recent = ((key >> 16) as usize & recent_mask) * words;
-                if drops_recent && self.recent[recent..][..words] == *row {
-                    continue;
-                }
+                unfamiliar[count] = (key, index);
+                count +=
+                    usize::from(!drops_recent | (self.recent[recent_at(key)..][..words] != *row));
+            }
+            let within_bound = if rules.exempt.is_empty() { out.within_bound } else { 0 };
+            for &(key, index) in &unfamiliar[..count] {
+                let row = &out.rows[index * words..][..words];
+                let may_be_cut =
+                    rules.is_bounded && within_bound.unbounded_shr(index as u32) & 1 == 0;
                 let candidate = if row == source {
                     LOOP
-                } else if rules.is_bounded && self.is_cut(parent, row, rules, &mut chunk.findings) {
+                } else if may_be_cut && self.is_cut(parent, row, rules, &mut chunk.findings) {
                     totals.transitions -= 1;
                     chunk.was_cut = true;
                     CUT
                 } else {
-                    self.recent[recent..][..words].copy_from_slice(row);
+                    self.recent[recent_at(key)..][..words].copy_from_slice(row);
                     chunk.buckets[visited.shard_of(key)].push((key, totals.candidates));
                     chunk.rows.extend_from_slice(row);
                     totals.candidates += 1;
@@ -98,7 +113,7 @@ impl<'a> Worker<'a> {
             totals.steps = chunk.steps.len() as u32;
             chunk.totals.push(totals);
         }
-        self.successors = out;
+        (self.successors, self.unfamiliar) = (out, unfamiliar);
     }
 
     #[inline(never)]

@@ -214,3 +214,75 @@ fn loops_that_read_part_of_a_set() {
         operation Fail() { require last == 2 && seen.any(|x| 1 / (x - 7) > 0) }";
     assert!(agrees(&contract(source), None, 1000, 2, source));
 }
+
+/// The memo counts the keys of a wide set, unless the step has changed them.
+#[test]
+fn lengths_of_wide_sets() {
+    let source = "contract C
+        state seen: set<int> = set{}
+        state last: int = 0
+        operation Add(n in 0..12) { seen.insert(n) }
+        operation Before() { last = seen.len() }
+        operation After(n in [0, 11]) { seen.insert(n); last = seen.len() % 3; seen.remove(n) }
+        operation Copy() { var copy = seen; copy.remove(3); last = copy.len() }
+        operation Either() { either { seen.remove(5) } or { last = seen.len() % 2 } }
+        invariant Apart { seen.all(|n| n + last + 8 not in seen) }
+        bound { seen.len() <= 3 }";
+    assert!(agrees(&contract(source), None, 2000, 2, source));
+}
+
+/// The memo notes which steps cannot leave the bound, and must not be misled.
+#[test]
+fn bounds_that_a_step_reads_in_part() {
+    for bound in [
+        "a <= 3 && b[0] <= 2 && b[1] <= 2 && m.values().all(|v| v.x <= 1)",
+        "a + b[0] + b[1] <= 4 && m.values().all(|v| v.x + v.y <= 2)",
+        "total() <= 3 && m.len() <= 1 && m.keys().all(|k| m[k].x <= a)",
+        "a <= 2 && b.all(|n| n <= a) && (0 in m implies m[0].x < 1) && (m.get(1) ?? { x: 0, y: 0 }).x < 2",
+    ] {
+        let source = format!(
+            "contract C
+            state a: int = 0
+            state b: list<int> = [0, 0]
+            state m: map<int, {{ x: int, y: int }}> = map{{}}
+            fn total() -> int {{ a + b.sum() }}
+            operation A(n in [1, -1]) {{ require a + n >= 0; a += n }}
+            operation B(i in 0..2) {{ b[i] += 1 }}
+            operation Set(i in 0..2) {{ either {{ b[i] = 2 }} or {{ a = 0 }} }}
+            operation Put(k in 0..2) {{ m[k] = {{ x: 0, y: k }} }}
+            operation Raise(k in m.keys()) {{ m[k].x += 1 }}
+            bound {{ {bound} }}"
+        );
+        assert!(agrees(&contract(&source), None, 2000, 2, bound));
+    }
+}
+
+/// `check` leaves out responses, but not what fails or happens on the way to one.
+#[test]
+fn responses_that_fail_or_have_effects() {
+    for response in [
+        "{ body: { all: m.values(), one: m[1] } }",
+        "{ body: m.values().map(|v| 6 / (2 - v)) }",
+        "{ body: between(n, 1) }",
+        "{ body: unordered(m.keys().map(|k| view(k + 1))) }",
+        "{ body: [unused.len(), bump()] }",
+        "{ body: m.get(0) ?? bump() }",
+        "{ body: guarded() }",
+    ] {
+        let source = format!(
+            "contract C
+            state n: int = 0
+            state m: map<int, int> = map{{}}
+            fn view(k: int) -> int {{ m[k] }}
+            fn bump() -> int {{ n = (n + 1) % 4; n }}
+            fn guarded() -> int {{ require n != 1; n }}
+            operation Put(k in 0..2) {{ m[k] = n; n = (n + 1) % 3 }}
+            operation List() {{
+                let unused = m.keys().filter(|k| k > 0)
+                let risky = [0, 1, 2][n]
+                respond ok {response}
+            }}"
+        );
+        assert!(agrees(&contract(&source), None, 2000, 2, response));
+    }
+}

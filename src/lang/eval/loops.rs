@@ -128,7 +128,7 @@ impl<'a, W: Watch> Machine<'a, W> {
             return self.read(of).map(|text| text.as_text().chars().count());
         }
         if let Some((collection, place)) = self.memory.peek(of, self.watch) {
-            self.watch.read_shape(place);
+            self.watch.read_len(place);
             return Ok(collection.len());
         }
         self.sequence(of).map(|sequence| sequence.len)

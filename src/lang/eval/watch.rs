@@ -36,6 +36,11 @@ pub(crate) trait Watch {
     /// Reads a list's length, or the keys of a map or set.
     fn read_shape(&mut self, place: Self::Place);
 
+    /// Reads only how many elements a collection has.
+    fn read_len(&mut self, place: Self::Place) {
+        self.read_shape(place);
+    }
+
     /// Reads everything at and below `place`.
     fn read(&mut self, place: Self::Place);
 

@@ -55,6 +55,12 @@ pub fn agree(a: &[u64], b: &[u64], run: Range<usize>) -> bool {
     masks(run).all(|(word, mask)| (a[word] ^ b[word]) & mask == 0)
 }
 
+/// How many ones a run has.
+#[inline]
+pub fn count(run: Range<usize>, row: &[u64]) -> usize {
+    masks(run).map(|(word, mask)| (row[word] & mask).count_ones() as usize).sum()
+}
+
 /// Where the ones are in a run, counted from its start. `word` gives the row's words.
 #[inline]
 pub fn ones(run: Range<usize>, word: impl Fn(usize) -> u64) -> impl Iterator<Item = usize> {

@@ -4,9 +4,11 @@ use smallvec::SmallVec;
 
 use super::ContractPacking;
 use super::footprint::Footprint;
-use super::memo::Memo;
+use super::memo::{Memo, Trees};
+use super::precedents::Precedents;
 use super::questions::Group;
-use crate::lang::value::Value;
+use crate::lang::ir::Expr;
+use crate::lang::value::{State, Value};
 use crate::model::packing::{
     Expander, Label, LabelTable, Packing, Successors, Tester, merge_branches, words_for,
 };
@@ -15,13 +17,19 @@ use crate::value::Text;
 
 /// Answers in the memo. Any greater one is the address of a record: a count, and then for a domain
 /// that many calls, or for a call that many transitions. Between those two come the bits that the
-/// call keeps. A transition is its label and the bits that it sets.
+/// call keeps. A transition is its label, perhaps with [`WITHIN_BOUND`], and the bits that it sets.
 const UNKNOWN: u32 = 0;
 const FALSE: u32 = 1;
 const TRUE: u32 = 2;
 const NO_TRANSITION: u32 = 1;
 /// One transition, which writes nothing and has no label.
 const ONE_LOOP: u32 = 2;
+
+/// Marks a transition that passes the bound from every source that does.
+const WITHIN_BOUND: u64 = 1 << 32;
+
+/// Up to this many, looking each one up is quicker than keeping precedents.
+const FEW_CONJUNCTS: usize = 8;
 
 /// A tree that has missed this often, and for most states, is seldom added to.
 const PATIENCE: u32 = 4096;
@@ -32,6 +40,7 @@ pub struct ContractExpander<'a> {
     packing: &'a ContractPacking<'a>,
     labels: Option<&'a LabelTable>,
     footprint: Footprint<'a>,
+    precedents: Precedents,
     /// The last row that had to be evaluated, and its values. The next is usually much alike.
     row: Vec<u64>,
     state: Vec<Value>,
@@ -50,6 +59,10 @@ impl<'a> ContractExpander<'a> {
             packing,
             labels,
             footprint: Footprint::new(&packing.layout, words_for(packing.bits())),
+            precedents: Precedents::new(
+                packing.questions.conjuncts.len(),
+                words_for(packing.bits()),
+            ),
             row: Vec::new(),
             state: Vec::new(),
             branches: Vec::new(),
@@ -68,7 +81,7 @@ impl<'a> ContractExpander<'a> {
         Box::new(move |row, predicates, answers| {
             self.expansions += 1;
             if std::mem::take(&mut self.needs_tidying) {
-                memo.make_room();
+                memo = Memo::new(memo.roots());
             }
             for (&predicate, answer) in predicates.iter().zip(answers) {
                 *answer = self.test_row(&memo, row, predicate).ok();
@@ -76,29 +89,20 @@ impl<'a> ContractExpander<'a> {
         })
     }
 
-    /// Inlined for rows of one word, which makes the loops over words vanish.
+    /// Inlined for short rows, which makes the loops over words vanish.
     #[inline(always)]
-    fn expand_row(&mut self, row: &[u64], out: &mut Successors) {
+    fn expand_row(&mut self, row: &[u64], has_labels: bool, out: &mut Successors) {
         let ContractPacking { questions, memo, .. } = self.packing;
-        let first_tree = questions.first_call_tree() + usize::from(self.labels.is_some());
+        let memo = memo.trees();
         for group in &questions.groups {
-            match group {
-                Group::Fixed(calls) => {
-                    for call in calls.clone() {
-                        self.take_call(call, first_tree, row, out);
-                    }
-                }
-                &Group::Varying(operation) => match memo.find(operation.0 as usize, row) as usize {
-                    0 => self.take_domain(operation, first_tree, row, out),
+            match *group {
+                Group::Fixed(ref calls) => self.take_calls(calls.clone(), row, has_labels, out),
+                Group::Varying(operation) => match memo.find(operation.0 as usize, row) as usize {
+                    0 => self.take_domain(operation, row, out),
                     record => {
-                        for index in 0..memo.word(record) as usize {
-                            self.take_call(
-                                memo.word(record + 1 + index) as u32,
-                                first_tree,
-                                row,
-                                out,
-                            );
-                        }
+                        let call = |index| memo.word(record + 1 + index) as u32;
+                        let calls = (0..memo.word(record) as usize).map(call);
+                        self.take_calls(calls, row, has_labels, out);
                     }
                 },
             }
@@ -106,37 +110,30 @@ impl<'a> ContractExpander<'a> {
     }
 
     #[inline(always)]
-    fn take_call(&mut self, call: u32, first_tree: usize, row: &[u64], out: &mut Successors) {
-        let (memo, tree) = (&self.packing.memo, first_tree + 2 * call as usize);
-        let record = match memo.find(tree, row) {
-            NO_TRANSITION => return,
-            ONE_LOOP => return out.loops += 1,
-            UNKNOWN => return self.evaluate_call(call, tree, row, out),
-            record => record as usize,
-        };
-        let words = row.len();
-        for index in 0..memo.word(record) as usize {
-            let transition = record + (1 + words) * (1 + index);
-            let target =
-                |at: usize| row[at] & memo.word(record + 1 + at) | memo.word(transition + 1 + at);
-            if self.labels.is_some() {
-                out.labels.push(memo.word(transition) as u32);
-            } else if (0..words).all(|at| target(at) == row[at]) {
-                out.loops += 1;
-                continue;
+    fn take_calls(
+        &mut self,
+        calls: impl Iterator<Item = u32>,
+        row: &[u64],
+        has_labels: bool,
+        out: &mut Successors,
+    ) {
+        let memo = self.packing.memo.trees();
+        let first_tree = self.packing.questions.first_call_tree() + usize::from(has_labels);
+        let mut loops = 0;
+        for call in calls {
+            let tree = first_tree + 2 * call as usize;
+            match memo.find(tree, row) {
+                NO_TRANSITION => {}
+                ONE_LOOP => loops += 1,
+                UNKNOWN => self.evaluate_call(call, tree, &Row::from_slice(row), out),
+                record => loops += replay(memo, record as usize, row, has_labels, out),
             }
-            (0..words).for_each(|at| out.rows.push(target(at)));
         }
+        out.loops += loops;
     }
 
     #[inline(never)]
-    fn take_domain(
-        &mut self,
-        operation: OperationId,
-        first_tree: usize,
-        row: &[u64],
-        out: &mut Successors,
-    ) {
+    fn take_domain(&mut self, operation: OperationId, row: &[u64], out: &mut Successors) {
         let ContractPacking { contract, questions, memo, .. } = self.packing;
         let (program, tree) = (&contract.program, operation.0 as usize);
         self.prepare(tree, row);
@@ -154,14 +151,20 @@ impl<'a> ContractExpander<'a> {
         );
         self.remember(tree, row, |_| memo.store(&record));
         self.needs_tidying |= questions.has_outgrown(memo.roots());
-        record[1..].iter().for_each(|&call| self.take_call(call as u32, first_tree, row, out));
+        self.take_calls(
+            record[1..].iter().map(|&call| call as u32),
+            row,
+            self.labels.is_some(),
+            out,
+        );
     }
 
     #[inline(never)]
     fn evaluate_call(&mut self, call: u32, tree: usize, row: &[u64], out: &mut Successors) {
         let packing = self.packing;
         let (operation, arguments) = packing.questions.calls.get(call);
-        let (program, routine) = (&packing.contract.program, operation.0 as usize);
+        let program = self.labels.map_or(&packing.silent, |_| &packing.contract.program);
+        let routine = operation.0 as usize;
         let described = || packing.contract.call(*operation, arguments);
         self.prepare(tree, row);
         let (state, branches) = (&self.state, &mut self.branches);
@@ -200,6 +203,9 @@ impl<'a> ContractExpander<'a> {
         let count = self.branches.len();
         self.emit_branches(*operation, described, row, out);
         if is_repeatable {
+            if self.is_worth_filing && packing.questions.has_bound {
+                self.mark_within_bound(row);
+            }
             let writes_nothing = self.footprint.written.iter().all(|&word| word == 0);
             self.remember(tree, row, |this| match count {
                 0 => Some(NO_TRANSITION),
@@ -242,6 +248,38 @@ impl<'a> ContractExpander<'a> {
         }
     }
 
+    /// Marks the transitions in `self.record` that settle every conjunct of the bound that they
+    /// touch: what the call read or wrote is all that the conjunct could read, and makes it true.
+    fn mark_within_bound(&mut self, row: &[u64]) {
+        let ContractPacking { contract, questions, .. } = self.packing;
+        let Footprint { read, written, .. } = &self.footprint;
+        let overlap = |support: &[u64], bits: &dyn Fn(usize) -> u64| {
+            support.iter().enumerate().any(|(at, word)| word & bits(at) != 0)
+        };
+        let mut touched = SmallVec::<[&Expr; 4]>::new();
+        for (support, (conjunct, _)) in questions.bound_supports.iter().zip(&questions.conjuncts) {
+            if overlap(support, &|at| written[at]) {
+                if overlap(support, &|at| !(read[at] | written[at])) {
+                    return;
+                }
+                touched.push(conjunct);
+            }
+        }
+        for transition in self.record.chunks_exact_mut(1 + row.len()).skip(1) {
+            let target = || {
+                let word = |at: usize| row[at] & !written[at] | transition[1 + at];
+                self.packing.unpack(&(0..row.len()).map(word).collect::<Row>())
+            };
+            let holds_in = |target: State| {
+                let test = |&conjunct| contract.program.test(conjunct, &target.0, &[], &mut ());
+                touched.iter().all(|conjunct| test(conjunct) == Ok(true))
+            };
+            if touched.is_empty() || holds_in(target()) {
+                transition[0] |= WITHIN_BOUND;
+            }
+        }
+    }
+
     #[inline(always)]
     fn test_row(
         &mut self,
@@ -250,14 +288,43 @@ impl<'a> ContractExpander<'a> {
         predicate: Predicate,
     ) -> Result<bool, Box<Fault>> {
         let questions = &self.packing.questions;
-        for conjunct in questions.conjuncts_of(predicate) {
-            match memo.find(questions.conjunct_tree(conjunct), row) {
-                TRUE => {}
-                UNKNOWN if self.evaluate_conjunct(memo, conjunct, row)? => {}
-                _ => return Ok(false),
+        let (conjuncts, trees) = (questions.conjuncts_of(predicate), memo.trees());
+        if conjuncts.len() <= FEW_CONJUNCTS {
+            for conjunct in conjuncts {
+                let answer = trees.find(questions.conjunct_tree(conjunct), row);
+                if answer != TRUE && !self.holds_after_all(memo, conjunct, answer, row)? {
+                    return Ok(false);
+                }
             }
+            return Ok(true);
+        }
+        let mut first = conjuncts.start;
+        while first < conjuncts.end {
+            let mut doubted = self.precedents.doubted(first..conjuncts.end.min(first + 64), row);
+            while doubted != 0 {
+                let conjunct = first + doubted.trailing_zeros() as usize;
+                doubted &= doubted - 1;
+                let tree = questions.conjunct_tree(conjunct);
+                let answer = self.precedents.renew(conjunct, trees, tree, row, TRUE);
+                if answer != TRUE && !self.holds_after_all(memo, conjunct, answer, row)? {
+                    return Ok(false);
+                }
+            }
+            first += 64;
         }
         Ok(true)
+    }
+
+    /// Whether a conjunct holds, when the memo's `answer` is not that it does.
+    #[inline(always)]
+    fn holds_after_all(
+        &mut self,
+        memo: &Memo,
+        conjunct: usize,
+        answer: u32,
+        row: &[u64],
+    ) -> Result<bool, Box<Fault>> {
+        Ok(answer == UNKNOWN && self.evaluate_conjunct(memo, conjunct, &Row::from_slice(row))?)
     }
 
     #[inline(never)]
@@ -316,19 +383,46 @@ impl<'a> ContractExpander<'a> {
     }
 }
 
+/// Adds the transitions in a call's record to `out`, but for self-loops without labels, which it counts.
+#[inline(always)]
+fn replay(memo: Trees, record: usize, row: &[u64], has_labels: bool, out: &mut Successors) -> u32 {
+    let (words, mut loops) = (row.len(), 0);
+    let mut transition = record;
+    for _ in 0..memo.word(record) {
+        transition += 1 + words;
+        let (start, label, mut is_loop) = (out.rows.len(), memo.word(transition), !has_labels);
+        for (at, &old) in row.iter().enumerate() {
+            let word = old & memo.word(record + 1 + at) | memo.word(transition + 1 + at);
+            is_loop &= word == old;
+            out.rows.push(word);
+        }
+        // Whether it is a loop is hard to predict, so this does not branch on it.
+        out.rows.truncate(start + words * usize::from(!is_loop));
+        loops += u32::from(is_loop);
+        let is_within = (label & WITHIN_BOUND != 0) & !is_loop;
+        out.within_bound |= u64::from(is_within).unbounded_shl((start / words) as u32);
+        if has_labels {
+            out.labels.push(label as u32);
+        }
+    }
+    loops
+}
+
 impl Expander for ContractExpander<'_> {
     fn expand(&mut self, row: &[u64], out: &mut Successors) {
         self.expansions += 1;
-        match *row {
-            [word] => self.expand_row(&[word], out),
-            [first, second] => self.expand_row(&[first, second], out),
-            _ => self.expand_row(row, out),
+        match (row, self.labels.is_some()) {
+            (&[word], false) => self.expand_row(&[word], false, out),
+            (&[word], true) => self.expand_row(&[word], true, out),
+            (&[first, second], false) => self.expand_row(&[first, second], false, out),
+            (_, has_labels) => self.expand_row(row, has_labels, out),
         }
     }
 
     fn test(&mut self, row: &[u64], predicate: Predicate) -> Result<bool, Box<Fault>> {
         match *row {
             [word] => self.test_row(&self.packing.memo, &[word], predicate),
+            [first, second] => self.test_row(&self.packing.memo, &[first, second], predicate),
             _ => self.test_row(&self.packing.memo, row, predicate),
         }
     }

@@ -15,6 +15,8 @@ pub struct Footprint<'a> {
     pub read: Vec<u64>,
     /// The same bits as runs, in the order first read.
     pub runs: Vec<Range<usize>>,
+    /// Runs of which only the number of ones was read.
+    pub counts: Vec<Range<usize>>,
     /// What any branch wrote, even one that came to nothing.
     pub written: Vec<u64>,
     branches: usize,
@@ -22,12 +24,13 @@ pub struct Footprint<'a> {
 }
 
 /// A layout, and the bit at which it starts.
-type Place<'a> = Option<(&'a Layout, usize)>;
+pub type Place<'a> = Option<(&'a Layout, usize)>;
 
 impl<'a> Footprint<'a> {
     pub fn new(state: &'a Layout, words: usize) -> Self {
         let (read, written) = (vec![0; words], vec![0; words]);
-        Footprint { state, read, runs: Vec::new(), written, branches: 0, is_selective: false }
+        let (runs, counts) = Default::default();
+        Footprint { state, read, runs, counts, written, branches: 0, is_selective: false }
     }
 
     pub fn reset(&mut self, is_selective: bool) {
@@ -35,6 +38,7 @@ impl<'a> Footprint<'a> {
         self.read.fill(0);
         self.written.fill(0);
         self.runs.clear();
+        self.counts.clear();
         self.branches = 0;
     }
 
@@ -43,8 +47,8 @@ impl<'a> Footprint<'a> {
     pub fn finish_step(&mut self) {
         if self.branches > 1 {
             let written = std::mem::take(&mut self.written);
-            for word in 0..written.len() {
-                let unread = written[word] & !self.read[word];
+            for (word, bits) in written.iter().enumerate() {
+                let unread = bits & !self.read[word];
                 bits::ones(0..64, |_| unread)
                     .for_each(|at| self.read_run(word * 64 + at..word * 64 + at + 1));
             }
@@ -131,6 +135,19 @@ impl<'a> Watch for Footprint<'a> {
             _ => layout.bits,
         };
         self.read_run(at..at + width);
+    }
+
+    fn read_len(&mut self, place: Place<'a>) {
+        let Some((Layout { form: Form::Table(table), .. }, at)) = place else {
+            return self.read_shape(place);
+        };
+        let keys = at..at + table.presence;
+        // After a write, the length also depends on which keys were there before it.
+        if keys.len() <= 8 || bits::count(keys.clone(), &self.written) > 0 {
+            self.read_run(keys);
+        } else if !self.counts.contains(&keys) {
+            self.counts.push(keys);
+        }
     }
 
     #[inline]

@@ -11,9 +11,12 @@ mod expander;
 mod footprint;
 mod layout;
 mod memo;
+mod precedents;
 mod questions;
 mod repack;
 mod scout;
+mod silence;
+mod support;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -22,11 +25,14 @@ use self::layout::{Form, Layout};
 use self::memo::Memo;
 use self::questions::Questions;
 use super::Contract;
+use super::ir::Program;
 use super::value::{State, Value};
 use crate::model::packing::{Expander, LabelTable, Packing, Repack, Tester};
 
 pub(super) struct ContractPacking<'c> {
     contract: &'c Contract,
+    /// What is run when transitions need no labels.
+    silent: Program,
     /// A record of the state variables.
     layout: Arc<Layout>,
     laid_out: Instant,
@@ -41,6 +47,7 @@ impl<'c> ContractPacking<'c> {
         let memo = Memo::new(questions.trees_wanted());
         ContractPacking {
             contract,
+            silent: silence::without_responses(&contract.program),
             layout: Arc::new(layout),
             laid_out: Instant::now(),
             questions,
@@ -90,11 +97,10 @@ impl Packing<State> for ContractPacking<'_> {
         repack::between(old, self.layout.clone())
     }
 
-    fn tidy(&mut self) {
-        if self.questions.has_outgrown(self.memo.roots()) {
-            self.memo = Memo::new(self.questions.trees_wanted());
-        } else if self.memo.is_crowded() {
-            self.memo.make_room();
+    fn tidy(&mut self, spare_bytes: usize) {
+        // A search moves on to other states, so forgetting all costs little.
+        if self.questions.has_outgrown(self.memo.roots()) || self.memo.is_crowded() {
+            self.memo = Memo::of_size(self.questions.trees_wanted(), spare_bytes);
         }
     }
 

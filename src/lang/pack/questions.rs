@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use super::conjuncts;
 use super::layout::Layout;
+use super::support::support;
 use crate::lang::Contract;
 use crate::lang::ir::{Expr, Op, Property};
 use crate::lang::value::Value;
@@ -22,6 +23,8 @@ pub struct Questions {
     pub has_bound: bool,
     /// Each conjunct, with the predicate whose arguments it takes.
     pub conjuncts: Vec<(Expr, Predicate)>,
+    /// What each conjunct of the bound, which come first, could read.
+    pub bound_supports: Vec<Vec<u64>>,
     /// The conjuncts of the bound, of `terminal`, and then of each property.
     predicates: Vec<Range<usize>>,
     /// For each liveness property, where its instances' triggers and goals are in `predicates`.
@@ -54,10 +57,18 @@ impl Questions {
             }
         }
         let has_bound = program.bound.contains(&|part| part.op != Op::And);
-        let (conjuncts, predicates, instances) = Default::default();
+        let (conjuncts, bound_supports, predicates, instances) = Default::default();
         let routines = program.routines.len();
-        let mut questions =
-            Questions { groups, calls, has_bound, conjuncts, predicates, instances, routines };
+        let mut questions = Questions {
+            groups,
+            calls,
+            has_bound,
+            conjuncts,
+            bound_supports,
+            predicates,
+            instances,
+            routines,
+        };
         questions.split_predicates(contract, layout);
         questions
     }
@@ -86,9 +97,12 @@ impl Questions {
             self.conjuncts.extend(parts.into_iter().map(|part| (part, predicate)));
             self.predicates.push(first..self.conjuncts.len());
         }
+        let bound = self.conjuncts[self.conjuncts_of(Predicate::Bound)].iter();
+        self.bound_supports =
+            bound.map(|(conjunct, _)| support(&contract.program, layout, conjunct)).collect();
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn conjuncts_of(&self, predicate: Predicate) -> Range<usize> {
         let index = match predicate {
             Predicate::Bound => 0,

@@ -28,7 +28,8 @@ pub trait Packing<S>: Send + Sync {
     fn widen(&mut self) -> Repack;
 
     /// Tends the caches that workers share, when one has asked. No expander exists meanwhile.
-    fn tidy(&mut self) {}
+    /// They may grow to `spare_bytes`.
+    fn tidy(&mut self, _spare_bytes: usize) {}
 
     /// False if the model has no bound, which spares a test of every successor.
     fn has_bound(&self) -> bool {
@@ -83,6 +84,8 @@ pub struct Successors {
     pub labels: Vec<u32>,
     /// Without labels, self-loops may be counted here and left out of `rows`.
     pub loops: u32,
+    /// A bit for each of the first 64 rows that is sure to pass the bound if the source does.
+    pub within_bound: u64,
     /// Failed assertions and evaluation errors, with the call unless a domain failed.
     /// Failed assumptions do not belong here.
     pub faults: Vec<(Option<Call>, Fault)>,
