@@ -16,23 +16,32 @@ pub(super) fn state_lines(signature: &Signature, state: &Json) -> Vec<String> {
     let mut lines = Vec::new();
     let variables = signature.variables.iter();
     for (name, value) in variables.filter_map(|v| Some((&v.name, state.get(&v.name)?))) {
-        let line = format!("{name}: {}", value.readable());
+        let line = named("", name, value);
         match value {
             _ if line.len() <= WRAP_COLUMNS || value.token_label().is_some() => lines.push(line),
             Json::Object(fields) => {
                 lines.push(format!("{name}:"));
-                lines.extend(
-                    fields.iter().map(|(key, value)| format!("  {key}: {}", value.readable())),
-                );
+                lines.extend(fields.iter().map(|(key, value)| named("  ", key, value)));
             }
             Json::Array(items) if items.iter().any(|item| item.as_object().is_some()) => {
                 lines.push(format!("{name}:"));
-                lines.extend(items.iter().map(|item| format!("  {}", item.readable())));
+                lines.extend(items.iter().map(|item| after(&["  "], item)));
             }
             _ => lines.push(line),
         }
     }
     shortened(lines, MOST_STATE_LINES)
+}
+
+fn named(indent: &str, name: &str, value: &Json) -> String {
+    after(&[indent, name, ": "], value)
+}
+
+fn after(start: &[&str], value: &Json) -> String {
+    let mut line = String::with_capacity(MOST_COLUMNS);
+    line.extend(start.iter().copied());
+    value.push_readable(&mut line);
+    line
 }
 
 /// The label of all the states in which a view has this value.

@@ -62,6 +62,14 @@ impl<S: Sync> StateGraph<'_, S> {
         // graphviz-rust allocates a great deal, so each distinct list of attributes is printed once.
         let printed = DashMap::with_hasher(foldhash::fast::RandomState::default());
         let single: Vec<[OnceLock<_>; 3]> = vec![Default::default(); self.labels().len()];
+        let around_label = [false, true].map(|is_initial| {
+            [false, true].map(|is_cut| {
+                let colours = is_initial.then_some(Colours::GREEN);
+                let blank = node_attributes(&[], colours, is_initial, is_cut);
+                let (before, after) = blank.split_once(r#""""#).expect("the label is empty");
+                (before.to_owned(), after.to_owned())
+            })
+        });
         let depth = |index| self.depth(StateId(index as u32));
         write_each_state(
             self,
@@ -74,13 +82,8 @@ impl<S: Sync> StateGraph<'_, S> {
                 let is_cut = is_cut || edges.len() < self.edges(id).len();
                 let lines = state_lines(signature, &model.state_to_json(&self.state(id)));
                 let is_initial = id.index() < self.initial().len();
-                let style = node_attributes(
-                    &lines,
-                    is_initial.then_some(Colours::GREEN),
-                    is_initial,
-                    is_cut,
-                );
-                push_statement(line, id, None, &style);
+                let (before, after) = &around_label[usize::from(is_initial)][usize::from(is_cut)];
+                push_statement(line, id, None, &[before, &*quoted(&lines, "\\l"), after].concat());
 
                 edges.sort_by_key(|edge| edge.to);
                 for group in edges.chunk_by(|a, b| a.to == b.to) {
@@ -105,11 +108,10 @@ impl<S: Sync> StateGraph<'_, S> {
                         _ => edge.label.0,
                     }));
                     key.1.dedup();
-                    if !printed.contains_key(key) {
-                        printed.insert(key.clone(), make());
-                    }
-                    printed
-                        .view(key, |_, style: &String| push_statement(line, id, Some(to), style));
+                    let style = printed.get(key).unwrap_or_else(|| {
+                        printed.entry(key.clone()).or_insert_with(make).downgrade()
+                    });
+                    push_statement(line, id, Some(to), &style);
                 }
                 Ok(())
             },
@@ -162,7 +164,7 @@ impl Picture<'_> {
 }
 
 fn write_head(name: &str, out: &mut dyn Write) -> io::Result<()> {
-    writeln!(out, "digraph {} {{", print(&quoted(&[name], "")))?;
+    writeln!(out, "digraph {} {{", quoted(&[name], ""))?;
     let font = ("fontname", "Helvetica");
     let node = [font, ("fontsize", "11"), ("shape", "box"), ("style", "rounded,filled")];
     let node =
@@ -225,14 +227,17 @@ fn edge_attributes(
     labelled(if course == Course::Level { "xlabel" } else { "label" }, quoted(lines, "\\n"), &style)
 }
 
-fn labelled(kind: &str, label: Id, style: &[(&str, &str)]) -> String {
-    print(&[vec![Attribute(Id::Plain(kind.into()), label)], attributes(style)].concat())
+fn labelled(kind: &str, label: String, style: &[(&str, &str)]) -> String {
+    print(
+        &[vec![Attribute(Id::Plain(kind.into()), Id::Escaped(label))], attributes(style)].concat(),
+    )
 }
 
 /// A DOT string in which each line is plain text, followed by `ending`. graphviz-rust does not
 /// escape, and Graphviz expands HTML entities even in quoted strings.
-fn quoted(lines: &[impl AsRef<str>], ending: &str) -> Id {
-    let mut text = String::from('"');
+fn quoted(lines: &[impl AsRef<str>], ending: &str) -> String {
+    let mut text = String::with_capacity(256);
+    text.push('"');
     for line in lines {
         for character in line.as_ref().chars() {
             match character {
@@ -244,12 +249,13 @@ fn quoted(lines: &[impl AsRef<str>], ending: &str) -> Id {
         text.push_str(ending);
     }
     text.push('"');
-    Id::Escaped(text)
+    text
 }
 
 fn attributes(pairs: &[(&str, &str)]) -> Vec<Attribute> {
-    let pair =
-        |&(name, value): &(&str, &str)| Attribute(Id::Plain(name.into()), quoted(&[value], ""));
+    let pair = |&(name, value): &(&str, &str)| {
+        Attribute(Id::Plain(name.into()), Id::Escaped(quoted(&[value], "")))
+    };
     pairs.iter().map(pair).collect()
 }
 

@@ -1,5 +1,7 @@
 //! Values, and the differences between them, as people read them.
 
+use std::borrow::Cow;
+
 use super::Json;
 
 /// One place where two values differ.
@@ -16,18 +18,36 @@ pub struct Change {
 impl Json {
     /// The value on one line, with tokens and plain field names unquoted.
     pub fn readable(&self) -> String {
+        let mut text = String::new();
+        self.push_readable(&mut text);
+        text
+    }
+
+    pub(crate) fn push_readable(&self, text: &mut String) {
         if let Some(label) = self.token_label() {
-            return label.escape_debug().to_string();
+            return text.extend(label.escape_debug());
         }
+        let comma = |index| if index == 0 { "" } else { ", " };
         match self {
             Json::Array(items) => {
-                format!("[{}]", items.iter().map(Json::readable).collect::<Vec<_>>().join(", "))
+                text.push('[');
+                for (index, item) in items.iter().enumerate() {
+                    text.push_str(comma(index));
+                    item.push_readable(text);
+                }
+                text.push(']');
             }
             Json::Object(fields) => {
-                let fields = fields.iter().map(|(k, v)| format!("{}: {}", key(k), v.readable()));
-                format!("{{{}}}", fields.collect::<Vec<_>>().join(", "))
+                text.push('{');
+                for (index, (name, value)) in fields.iter().enumerate() {
+                    text.extend([comma(index), &key(name), ": "]);
+                    value.push_readable(text);
+                }
+                text.push('}');
             }
-            _ => self.to_string(),
+            Json::Int(number) => text.push_str(itoa::Buffer::new().format(*number)),
+            Json::String(word) if is_plain(word) => text.extend(["\"", word, "\""]),
+            _ => text.push_str(&self.to_string()),
         }
     }
 
@@ -59,9 +79,12 @@ impl std::fmt::Display for Change {
     }
 }
 
-fn key(name: &str) -> String {
-    let is_plain = name.chars().all(|c| c.is_alphanumeric() || "_-#".contains(c));
-    if is_plain && !name.is_empty() { name.into() } else { Json::from(name).to_string() }
+fn key(name: &str) -> Cow<'_, str> {
+    if is_plain(name) { name.into() } else { Json::from(name).to_string().into() }
+}
+
+fn is_plain(word: &str) -> bool {
+    !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '-' | '#'))
 }
 
 fn compare(path: String, before: Option<&Json>, after: Option<&Json>, changes: &mut Vec<Change>) {
