@@ -10,8 +10,8 @@ use fixedbitset::FixedBitSet;
 use crate::graph::{Edge, StateId, Topology};
 use crate::limits::{Limits, Stop};
 
-/// Peeling ends at a component with less than this share of the states left, or at one that takes
-/// more sweeps than this.
+/// Peeling ends at a component with less than this share of the states left. Sweeping ends when its
+/// gains have fallen below that share, or after this many sweeps.
 const LEAST_SHARE: usize = 8;
 const MOST_SWEEPS: usize = 24;
 const STATES_PER_LOOK: u64 = 1 << 16;
@@ -83,44 +83,64 @@ impl<'g> Searcher<'g> {
         loop {
             let size = part.count_ones(..);
             let Some(pivot) = states(&part).nth(size / 2) else { return Ok(()) };
-            let Some(set) = self.component_of(pivot, &part)? else { break };
-            let members: Vec<_> = states(&set).collect();
-            found(Component { states: &members, members: Members::Set(&set) });
-            part.difference_with(&set);
-            if members.len() * LEAST_SHARE < size {
-                break;
+            let reached = self.reach(vec![pivot], &part)?;
+            part.difference_with(&reached);
+            if self.peel(pivot, &reached, &mut found)? * LEAST_SHARE < size {
+                return self.search_all(&part, &mut found);
             }
         }
-        part.ones().for_each(|index| self.marks[index] = OPEN);
-        // Steps mostly lead to higher ids. From that end, searches stay short and near in memory.
-        states(&part).rev().try_for_each(|root| self.search(root, &mut found))
     }
 
-    /// The component of `pivot`, if a few sweeps find it.
-    fn component_of(
+    /// Hands `found` each component of the states that `pivot` has `reached`, and returns the size
+    /// of its own.
+    fn peel(
         &mut self,
         pivot: StateId,
-        part: &FixedBitSet,
-    ) -> Result<Option<FixedBitSet>, Stop> {
-        let mut unsure: Vec<_> =
-            states(&self.reach(vec![pivot], part)?).filter(|&id| id != pivot).collect();
-        let mut set = FixedBitSet::with_capacity(part.len());
-        set.insert(pivot.index());
+        reached: &FixedBitSet,
+        found: &mut impl FnMut(Component),
+    ) -> Result<usize, Stop> {
+        let graph = self.graph;
+        let leads_into = |set: &FixedBitSet, state| {
+            graph.edges(state).iter().any(|edge| set.contains(edge.to.index()))
+        };
+        let mut unsure: Vec<_> = states(reached).filter(|&id| id != pivot).collect();
+        let (mut own, mut gained) = (FixedBitSet::with_capacity(reached.len()), 0);
+        own.insert(pivot.index());
         for _ in 0..MOST_SWEEPS {
             self.limits.exceeded().map_or(Ok(()), Err)?;
             let before = unsure.len();
             unsure.reverse();
             unsure.retain(|&state| {
-                let leads_in =
-                    self.graph.edges(state).iter().any(|edge| set.contains(edge.to.index()));
-                set.set(state.index(), leads_in);
+                let leads_in = leads_into(&own, state);
+                own.set(state.index(), leads_in);
                 !leads_in
             });
-            if unsure.len() == before {
-                return Ok(Some(set));
+            let earlier = std::mem::replace(&mut gained, before - unsure.len());
+            if gained <= earlier && gained * LEAST_SHARE <= unsure.len() {
+                break;
             }
         }
-        Ok(None)
+        // A component is finished after all that it leads to, so it is known which of those are in.
+        self.search_all(&(reached ^ &own), &mut |component: Component| {
+            if component.states.iter().any(|&state| leads_into(&own, state)) {
+                own.extend(component.states.iter().map(|state| state.index()));
+            } else {
+                found(component);
+            }
+        })?;
+        let members: Vec<_> = states(&own).collect();
+        found(Component { states: &members, members: Members::Set(&own) });
+        Ok(members.len())
+    }
+
+    fn search_all(
+        &mut self,
+        part: &FixedBitSet,
+        found: &mut impl FnMut(Component),
+    ) -> Result<(), Stop> {
+        part.ones().for_each(|index| self.marks[index] = OPEN);
+        // Steps mostly lead to higher ids. From that end, searches stay short and near in memory.
+        states(part).rev().try_for_each(|root| self.search(root, found))
     }
 
     /// Hands `found` each component of open states that `root` reaches, and closes them.

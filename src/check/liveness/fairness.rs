@@ -48,6 +48,10 @@ impl Duties {
         Duties { all, of_label, token_types: signature.tokens.len(), drops_tokens }
     }
 
+    pub fn has_strong(&self) -> bool {
+        self.all.iter().any(|duty| duty.is_strong)
+    }
+
     fn index(&self, label: LabelId) -> Option<usize> {
         self.of_label[label.index()].map(|index| index as usize)
     }
@@ -165,10 +169,12 @@ impl<'a> Tally<'a> {
     /// A test of whether no neglected call is possible in a state.
     pub fn without_neglected(&self) -> impl Fn(StateId) -> bool {
         let neglected: FixedBitSet = self.neglected_indexes().collect();
+        let is_neglected =
+            move |label| self.duties.index(label).is_some_and(|it| neglected.contains(it));
         move |state| {
-            !moves(self.graph, state)
-                .filter_map(|label| self.duties.index(label))
-                .any(|duty| neglected.contains(duty))
+            let mut edges = self.graph.edges(state).iter();
+            !edges.any(|edge| is_neglected(edge.label) && edge.to != state)
+                && !self.graph.cuts(state).iter().any(|&label| is_neglected(label))
         }
     }
 

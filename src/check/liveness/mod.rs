@@ -145,6 +145,14 @@ impl Debts {
         let first_fault = states(&part).find(|id| facts[id.index()].goal_fails());
 
         let (mut tally, mut fair) = (Tally::new(graph, duties), blank.clone());
+        if duties.has_strong() {
+            // What no step of the whole part does, no loop in it does. This spares the first search.
+            states(&part)
+                .for_each(|state| tally.visit(state, |edge| part.contains(edge.to.index())));
+            let (is_spared, mut spared) = (tally.without_neglected(), blank.clone());
+            spared.extend(part.ones().filter(|&index| is_spared(StateId(index as u32))));
+            part = spared;
+        }
         while !part.is_clear() {
             searcher.components(std::mem::replace(&mut part, blank.clone()), |component| {
                 if matches!(component.states, &[state] if duties.forbid_staying(graph, state)) {
