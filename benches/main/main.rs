@@ -34,6 +34,9 @@ const BENCHMARKS: &[(&str, fn())] = &[
 ];
 
 fn main() {
+    if std::env::args().nth(1).as_deref() == Some(support::MEASURE) {
+        return support::measure(std::env::args().skip(2));
+    }
     let names: Vec<_> = std::env::args().skip(1).filter(|name| !name.starts_with('-')).collect();
     let known: Vec<_> = BENCHMARKS.iter().map(|(name, _)| *name).collect();
     if let Some(name) = names.iter().find(|name| !known.contains(&name.as_str())) {

@@ -11,7 +11,7 @@ use statewalk::target::Target;
 use statewalk::{Contract, Json, Model};
 use tiny_http::{Header, Response, Server};
 
-use crate::support::{fastest, figure, heading, row};
+use crate::support::{figure, heading, row, runs};
 use bank::Bank;
 
 /// The bank's default suite over loopback HTTP: as a bare ureq loop over requests that are ready
@@ -22,7 +22,7 @@ pub fn overhead() {
     let url = format!("http://{}", server.server_addr());
     std::thread::scope(|scope| {
         scope.spawn(|| serve(&server));
-        for cap in [30, 100, 350] {
+        for cap in [30, 100, 250] {
             let constants = [("Cap".into(), cap.to_string())];
             compare(&Contract::load("models/bank.contract", &constants).unwrap(), cap, &url);
         }
@@ -42,12 +42,12 @@ fn compare(contract: &Contract, cap: u32, url: &str) {
     }
     let agent =
         ureq::Agent::config_builder().proxy(None).http_status_as_error(false).build().new_agent();
-    let (bare, ()) = fastest(|| {
+    let send_all = || {
         for (url, body) in &requests {
             let response = agent.post(url).content_type("application/json").send(body);
             response.unwrap().into_body().read_to_vec().unwrap();
         }
-    });
+    };
 
     let routes =
         contract.signature().operations.iter().map(|it| format!("{0} = 'POST /{0}'\n", it.name));
@@ -57,14 +57,24 @@ fn compare(contract: &Contract, cap: u32, url: &str) {
     let target = Target::parse("bank.toml", &target, contract.signature()).unwrap();
     let folder = tempfile::tempdir().unwrap();
     let options = Options { traces: Some(folder.path().join("")), ..Options::default() };
-    let time = |driver: &mut dyn run::Driver| {
-        let (seconds, report) = fastest(|| run::test(contract, driver, &options).unwrap());
+    let test = |driver: &mut dyn run::Driver| {
+        let report = run::test(contract, driver, &options).unwrap();
         report.assert_passed();
         assert_eq!(report.calls, calls);
-        seconds
     };
-    let tested = time(run::connect(&target, &Launch::default()).unwrap().as_mut());
-    let in_process = time(&mut InProcess::new(|| Bank::new(None), Bank::call));
+    let mut http = run::connect(&target, &Launch::default()).unwrap();
+    // A call's cost depends on which cores the threads land on. So both sides get a new thread for
+    // each turn, they take turns, and the medians are compared.
+    let turns = (0..3 * runs()).map(|_| {
+        let bare = seconds(|| std::thread::scope(|scope| drop(scope.spawn(send_all))));
+        let tested = seconds(|| test(http.as_mut()));
+        [bare, tested, seconds(|| test(&mut InProcess::new(|| Bank::new(None), Bank::call)))]
+    });
+    let mut turns: Vec<_> = turns.collect();
+    let [bare, tested, in_process] = [0, 1, 2].map(|side| {
+        turns.sort_by(|a, b| a[side].total_cmp(&b[side]));
+        turns[turns.len() / 2][side]
+    });
     let [bare_rate, rate, own_rate] =
         [bare, tested, in_process].map(|it| format!("{:.0}/s", calls as f64 / it));
     row(&[
@@ -75,6 +85,12 @@ fn compare(contract: &Contract, cap: u32, url: &str) {
         &figure(bare / tested, "x"),
         &own_rate,
     ]);
+}
+
+fn seconds(work: impl FnOnce()) -> f64 {
+    let began = std::time::Instant::now();
+    work();
+    began.elapsed().as_secs_f64()
 }
 
 /// A server that does as little as it can, so that the client's cost shows.

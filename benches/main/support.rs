@@ -1,7 +1,6 @@
 //! Timing, peers and tables.
 
 use std::fmt::Display;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Instant;
@@ -42,19 +41,33 @@ pub struct Run {
     pub json: Value,
 }
 
-/// The fastest run of `statewalk ARGUMENTS --json`, from the project's folder.
+/// With this first argument, the benchmarks' binary runs [`measure`].
+pub const MEASURE: &str = "--measure";
+
+/// The fastest run of `statewalk ARGUMENTS --json` from the project's folder, with the greatest peak.
 pub fn statewalk(arguments: &[&str]) -> Run {
-    let (seconds, (peak_bytes, output)) = fastest(|| {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_statewalk"));
-        command.args(arguments).arg("--json").stdout(Stdio::piped()).stderr(Stdio::null());
-        let mut child = command.spawn().unwrap();
-        let mut output = String::new();
-        child.stdout.take().unwrap().read_to_string(&mut output).unwrap();
-        (child.wait4().unwrap().rusage.maxrss, output)
-    });
-    let json: Value = serde_json::from_str(&output).unwrap();
-    assert!(json.get("error").is_none(), "{json}");
-    Run { seconds, peak_bytes, json }
+    let run = |_| {
+        let mut launcher = Command::new(std::env::current_exe().unwrap());
+        let output = launcher.arg(MEASURE).args(arguments).arg("--json").output().unwrap();
+        let (seconds, peak_bytes) = serde_json::from_slice(&output.stderr).unwrap();
+        let json: Value = serde_json::from_slice(&output.stdout).unwrap();
+        assert!(json.get("error").is_none(), "{json}");
+        Run { seconds, peak_bytes, json }
+    };
+    let merge = |a: Run, b: Run| Run {
+        seconds: a.seconds.min(b.seconds),
+        peak_bytes: a.peak_bytes.max(b.peak_bytes),
+        json: b.json,
+    };
+    (0..runs()).map(run).reduce(merge).expect("there is at least one run")
+}
+
+/// Runs `statewalk`, and writes its seconds and peak bytes to stderr. A child's peak starts at its
+/// parent's, so the parent must be a new, small process.
+pub fn measure(arguments: impl Iterator<Item = String>) {
+    let (mut command, began) = (Command::new(env!("CARGO_BIN_EXE_statewalk")), Instant::now());
+    let usage = command.args(arguments).stderr(Stdio::null()).spawn().unwrap().wait4().unwrap();
+    eprint!("[{}, {}]", began.elapsed().as_secs_f64(), usage.rusage.maxrss);
 }
 
 /// A path in the folder of peers and outside data, if that lies beside the project.
