@@ -62,7 +62,11 @@ impl Default for Limits {
         static AVAILABLE: std::sync::LazyLock<u64> = std::sync::LazyLock::new(|| {
             let mut system = sysinfo::System::new();
             system.refresh_memory();
-            system.cgroup_limits().map_or(system.total_memory(), |cgroup| cgroup.total_memory)
+            let total = system.cgroup_limits().map_or(system.total_memory(), |it| it.total_memory);
+            // Under `ulimit -v`, what is reserved counts too, and that is several times what is used.
+            #[cfg(unix)]
+            let total = rlimit::Resource::AS.get_soft().map_or(total, |cap| total.min(cap / 3));
+            total
         });
         let max_memory = *AVAILABLE / 10 * 7;
         Limits { max_states: None, max_memory, deadline: None, interrupt: Arc::default() }

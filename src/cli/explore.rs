@@ -22,6 +22,7 @@ use crate::report::{self, style::count, style::counted};
 
 /// The size of a short step in a suite, from which to guess how many fit in a file.
 const USUAL_STEP_BYTES: u64 = 128;
+const SAMPLE_STATES: usize = 4096;
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -41,7 +42,10 @@ pub(super) fn run<M: Model>(
 ) -> Result<Verdict, CliError> {
     let began = Instant::now();
     let (graph, report) = context.searching(|options| {
-        let graph = StateGraph::build(model, options);
+        // The rest is for coverage and the report, which need memory for each state too.
+        let mut search = options.clone();
+        search.limits.max_memory = options.limits.max_memory / 4 * 3;
+        let graph = StateGraph::build(model, &search);
         let report = check_graph(model, &graph, options);
         (graph, report)
     });
@@ -160,20 +164,21 @@ impl Files<'_> {
         write: impl Fn(usize, &mut dyn Write) -> io::Result<()>,
     ) -> Result<(), CliError> {
         // The size of a sample says how many states to try; an overshoot is tried again, smaller.
-        let (mut kept, mut text) = (states.min(4096), Vec::new());
-        let mut is_sample = kept < states;
+        let (path, mut kept) = (self.folder.join(name), states);
+        let scaled = |kept: usize, room: f64| states.min((kept as f64 * room) as usize);
+        if states > SAMPLE_STATES {
+            let mut sample = Vec::new();
+            write(SAMPLE_STATES, &mut sample)?;
+            kept = scaled(SAMPLE_STATES, self.cap as f64 / sample.len() as f64);
+        }
         loop {
-            text.clear();
-            write(kept, &mut text)?;
-            let room = self.cap as f64 / text.len() as f64;
-            if kept == 0 || (room >= 1.0 && !is_sample) {
+            self.context.write_file(&path, |out| write(kept, out))?;
+            let room = self.cap as f64 / path.metadata()?.len() as f64;
+            if kept == 0 || room >= 1.0 {
                 break;
             }
-            kept = states.min((kept as f64 * room * if is_sample { 1.0 } else { 0.9 }) as usize);
-            is_sample = false;
+            kept = scaled(kept, room * 0.9);
         }
-        let path = self.folder.join(name);
-        self.context.write_file(&path, |out| out.write_all(&text))?;
         let whole = self.context.command_line("graph", &["-o", &path.to_string_lossy()]);
         let (part, all) = (count(kept as u64), count(states as u64));
         let remark = format!("with the first {part} of {all} states. For all:\n  {whole}");

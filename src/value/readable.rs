@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::Json;
+use super::{Json, Object};
 
 /// One place where two values differ.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -87,12 +87,17 @@ fn is_plain(word: &str) -> bool {
     !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '-' | '#'))
 }
 
+/// Whether an object's only field gave way to another, as when an enum changes its variant.
+fn is_other_variant(old: &Object, new: &Object) -> bool {
+    old.len() == 1 && new.len() == 1 && old.iter().all(|(name, _)| new.get(name).is_none())
+}
+
 fn compare(path: String, before: Option<&Json>, after: Option<&Json>, changes: &mut Vec<Change>) {
     let is_token = |side: Option<&Json>| side.is_some_and(|json| json.token_label().is_some());
     match (before, after) {
         _ if before == after => {}
         (Some(Json::Object(old)), Some(Json::Object(new)))
-            if !is_token(before) && !is_token(after) =>
+            if !is_token(before) && !is_token(after) && !is_other_variant(old, new) =>
         {
             let added = new.iter().filter(|(name, _)| old.get(name).is_none());
             let dot = if path.is_empty() { "" } else { "." };

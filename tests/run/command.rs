@@ -199,6 +199,18 @@ fn the_manual_shows_what_test_and_call_print() {
 }
 
 #[test]
+fn the_readme_shows_a_bug_as_it_is_found() {
+    let (out, readme) =
+        (tempfile::tempdir().unwrap(), std::fs::read_to_string("README.md").unwrap());
+    let command = readme.lines().find_map(|line| line.strip_prefix("BANK_BUG=")).unwrap();
+    let (bug, arguments) = command.split_once(" cargo run -- ").unwrap();
+    let run = statewalk(arguments, bug).arg("-o").arg(out.path()).assert().code(1);
+    let printed = String::from_utf8_lossy(&run.get_output().stdout);
+    let failure: Vec<_> = printed.lines().skip(1).take(9).collect();
+    assert!(failure.len() == 9 && readme.contains(&failure.join("\n")), "{printed}");
+}
+
+#[test]
 fn the_tutorial_shows_its_files_as_they_are() {
     let tutorial = std::fs::read_to_string("docs/tutorial.md").unwrap();
     for name in ["seats.contract", "seats.toml", "server.py"] {

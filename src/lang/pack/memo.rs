@@ -51,14 +51,15 @@ impl Memo {
         Memo::of_size(roots, FEWEST_BYTES)
     }
 
-    /// An empty memo of about `bytes`, but never less than the usual size.
+    /// An empty memo of about `bytes`, or of the usual size if that is more.
     pub fn of_size(roots: usize, bytes: usize) -> Memo {
-        let bytes = bytes.clamp(FEWEST_BYTES, MOST_BYTES);
-        let memory = MmapMut::map_anon(bytes)
-            .unwrap_or_else(|_| handle_alloc_error(Layout::new::<[u8; FEWEST_BYTES]>()));
+        let least = Layout::array::<u64>(2 * roots + (1 << 17)).expect("roots are few");
+        let memory = MmapMut::map_anon(bytes.clamp(FEWEST_BYTES, MOST_BYTES))
+            .or_else(|_| MmapMut::map_anon(least.size()))
+            .unwrap_or_else(|_| handle_alloc_error(least));
         // Only a hint, and not for the start, which is all that a small contract touches.
         #[cfg(target_os = "linux")]
-        let _ = memory.advise_range(memmap2::Advice::HugePage, 1 << 20, bytes - (1 << 20));
+        let _ = memory.advise_range(memmap2::Advice::HugePage, 1 << 20, memory.len() - (1 << 20));
         Memo { memory: memory.into(), roots, used: Used(roots.into()) }
     }
 
