@@ -109,7 +109,8 @@ impl Files<'_> {
             options.max_calls = Some(max_calls);
             let mut generator = Generator::new(model, graph, &options);
             text.clear();
-            write_suite(&mut generator, &mut text, self.context)?;
+            let is_full = |text: &&mut Vec<u8>| text.len() as u64 > self.cap / 16 * 15;
+            write_suite(&mut generator, &mut text, is_full, self.context)?;
             let suite = generator.report();
             if suite.calls == 0 || text.len() as u64 <= self.cap {
                 break suite;

@@ -73,7 +73,7 @@ pub(super) fn run<M: Model>(
     let mut generator = Generator::new(model, &graph, &options);
     let path = args.output.clone().unwrap_or_else(|| context.out_dir().join("scenarios.json"));
     let written = context.write_file(&path, |out| {
-        write_suite(&mut generator, out, context)?;
+        write_suite(&mut generator, out, |_| false, context)?;
         // An error leaves the old file in place, which is better than a part of the new one.
         generator.stop().map_or(Ok(()), |stop| Err(io::Error::other(stop.to_string())))
     });
@@ -116,11 +116,13 @@ pub(super) fn judge_graph<M: Model>(
 }
 
 /// Writes what `generator` has left as a suite, showing progress.
-pub(super) fn write_suite(
+pub(super) fn write_suite<W: Write>(
     generator: &mut Generator,
-    out: &mut dyn Write,
+    out: W,
+    is_full: impl Fn(&W) -> bool,
     context: &Context,
 ) -> io::Result<()> {
     let progress = context.progress();
-    generator.write(out, |calls| progress.set_message(counted(calls, "call") + " written"))
+    let tell = |calls| progress.set_message(counted(calls, "call") + " written");
+    generator.write_until(out, tell, is_full)
 }

@@ -7,20 +7,27 @@ use foldhash::HashMap;
 use smallvec::{SmallVec, smallvec};
 
 use super::network::{Move, Network, Node};
+use super::planner::Budget;
 use super::polls;
 use super::stage::{Manner, Play, Stage};
 use crate::coverage::{AnswerId, Atlas, Belief, CallId, Member, Spot, Taken, Way};
-use crate::limits::Limits;
+use crate::limits::{Limits, Stop};
 
 /// Steps that building any board may take, and how many more for each transition of the graph.
 /// There can be exponentially many beliefs, and the deepest are then left out.
 const BASE_WORK: usize = 3_000_000;
 const WORK_PER_EDGE: usize = 4;
+/// A budget of calls that cannot cover the graph is spent on this many of the nearest moves, or on
+/// twice as many as it has calls. Beliefs cost too much to build for moves that will not be made.
+const NEAREST_MOVES: u64 = 1_000_000;
+const NODES_PER_LOOK: usize = 256;
 
 pub(super) struct Board {
     pub network: Network,
     /// False if some nodes were left without their moves.
     pub is_whole: bool,
+    /// Whether that is because the budget of calls could not have reached them.
+    pub is_over_budget: bool,
     meaning: Meaning,
 }
 
@@ -41,18 +48,23 @@ struct Link {
 }
 
 impl Board {
-    pub fn new(atlas: &mut Atlas, max_length: usize, limits: &Limits) -> Board {
+    pub fn new(atlas: &mut Atlas, budget: Budget, limits: &Limits) -> Result<Board, Stop> {
         if !atlas.is_plain() {
-            return Board::of_beliefs(atlas, max_length, limits);
+            return Board::of_beliefs(atlas, budget, limits);
         }
         let edges =
             || atlas.states().flat_map(|from| atlas.edges(from).map(move |way| (from, way)));
         let moves = edges().map(|(from, way)| (Node(from.0), Node(way.to.0)));
         let meaning = Meaning::States(edges().map(|(_, way)| way.answer).collect());
-        Board { network: Network::new(atlas.state_count(), moves), is_whole: true, meaning }
+        let network = Network::new(atlas.state_count(), moves);
+        Ok(Board { network, is_whole: true, is_over_budget: false, meaning })
     }
 
-    fn of_beliefs(atlas: &mut Atlas, max_length: usize, limits: &Limits) -> Board {
+    fn of_beliefs(atlas: &mut Atlas, budget: Budget, limits: &Limits) -> Result<Board, Stop> {
+        let max_moves = match budget.calls < atlas.edge_count() as u64 {
+            true => NEAREST_MOVES.max(2 * budget.calls),
+            false => u64::MAX,
+        };
         let max_work = BASE_WORK + WORK_PER_EDGE * atlas.edge_count();
         let (mut work, mut is_whole) = (0, true);
         // Each belief with its depth; `None` if a call left the graph, so that a scenario ends there.
@@ -61,7 +73,7 @@ impl Board {
         let (mut links, mut moves) = (Vec::new(), Vec::new());
         for from in 0.. {
             let Some((belief, depth)) = nodes.get(from) else { break };
-            let Some(depth) = depth.filter(|&depth| depth < max_length) else { continue };
+            let Some(depth) = depth.filter(|&depth| depth < budget.length) else { continue };
             let stage = Stage::new(atlas, belief.clone());
             let mut plays = stage.plays(atlas);
             if !plays.is_empty() && polls::must_settle(atlas, &stage.belief) {
@@ -70,7 +82,7 @@ impl Board {
                 );
             }
             for play in plays {
-                is_whole = work < max_work;
+                is_whole = work < max_work && (moves.len() as u64) < max_moves;
                 if !is_whole {
                     break;
                 }
@@ -95,13 +107,22 @@ impl Board {
                 links.push((Node(from as u32), to));
                 moves.push(Link { play, ways, writes });
             }
-            if !is_whole || limits.expired().is_some() {
+            let stop =
+                if from % NODES_PER_LOOK == 0 { limits.exceeded() } else { limits.expired() };
+            stop.map_or(Ok(()), Err)?;
+            if !is_whole {
                 break;
             }
         }
         let network = Network::new(nodes.len(), links);
         let beliefs = nodes.into_iter().map(|(belief, _)| belief).collect();
-        Board { network, is_whole, meaning: Meaning::Beliefs { beliefs, moves } }
+        let is_over_budget = !is_whole && work < max_work;
+        Ok(Board {
+            network,
+            is_whole,
+            is_over_budget,
+            meaning: Meaning::Beliefs { beliefs, moves },
+        })
     }
 
     /// The branches that a move may take.

@@ -42,7 +42,7 @@ impl Goals<'_, '_> {
         if matches!(goal, Goal::Races | Goal::Faults) {
             self.findings.cases = Some(Share::new(routes.len() - walks, cases));
         }
-        self.findings.ran_out_of_calls = plan.ran_out;
+        self.findings.ran_out_of_calls = plan.ran_out || board.is_over_budget;
         plan.stop.or_else(|| self.limits.expired()).map_or(Ok(routes), Err)
     }
 

@@ -106,8 +106,8 @@ impl Source {
         let needed = BYTES_PER_EDGE * atlas.edge_count() + BYTES_PER_ANSWER * atlas.answers().len();
         let spare = limits.memory_left().checked_sub(needed as u64).ok_or(Stop::Memory)?;
         limits.expired().map_or(Ok(()), Err)?;
-        let board = Board::new(atlas, budget.length, limits);
-        findings.too_many_branches = !board.is_whole;
+        let board = Board::new(atlas, budget, limits)?;
+        findings.too_many_branches = !board.is_whole && !board.is_over_budget;
         findings.too_deep = atlas.edges_from_depth(budget.length);
         let max_tour = ceiling.max(budget.calls.min(spare / BYTES_PER_EDGE as u64));
         let goals = Goals { board: &board, atlas, budget, max_tour, limits, findings };

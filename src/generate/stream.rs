@@ -26,11 +26,25 @@ struct Phrase {
 impl Generator<'_> {
     /// Writes the scenarios that are left as a suite file, telling `progress` now and then how many
     /// calls are done. Afterwards, [`stop`](Self::stop) says whether a limit cut the suite short.
-    pub fn write(&mut self, out: impl Write, mut progress: impl FnMut(u64)) -> io::Result<()> {
+    pub fn write(&mut self, out: impl Write, progress: impl FnMut(u64)) -> io::Result<()> {
+        self.write_until(out, progress, |_| false)
+    }
+
+    /// As [`write`](Self::write). If the suite has run out of calls anyway, so that what matters
+    /// most comes first, it ends as soon as `out` `is_full`.
+    pub(crate) fn write_until<W: Write>(
+        &mut self,
+        out: W,
+        mut progress: impl FnMut(u64),
+        is_full: impl Fn(&W) -> bool,
+    ) -> io::Result<()> {
         let signature = self.coverage.atlas().signature;
         let mut writer = SuiteWriter::new(out, &signature.name, &signature.fingerprint())?;
         let mut phrases = Vec::new();
         for written in 0.. {
+            if self.findings.ran_out_of_calls && is_full(writer.out()) {
+                break;
+            }
             if written % SCENARIOS_PER_REPORT == 0 {
                 progress(self.coverage.calls());
             }

@@ -20,6 +20,10 @@ impl<W: Write> SuiteWriter<W> {
         Ok(SuiteWriter { out, is_empty: true })
     }
 
+    pub(crate) fn out(&self) -> &W {
+        &self.out
+    }
+
     /// Adds a scenario.
     pub fn write(&mut self, scenario: &Scenario) -> io::Result<()> {
         let comma = if std::mem::take(&mut self.is_empty) { "" } else { "," };
