@@ -6,7 +6,7 @@ mod bank;
 
 use statewalk::generate::Generator;
 use statewalk::graph::StateGraph;
-use statewalk::run::{self, InProcess, Launch, Options};
+use statewalk::run::{self, InProcess, Launch, Options, Work};
 use statewalk::target::Target;
 use statewalk::{Contract, Json, Model};
 use tiny_http::{Header, Response, Server};
@@ -15,9 +15,16 @@ use crate::support::{figure, heading, row, runs};
 use bank::Bank;
 
 /// The bank's default suite over loopback HTTP: as a bare ureq loop over requests that are ready
-/// to send, and through `run::test`, which also explores, generates, judges and writes traces.
+/// to send, and through `run::test`, which also explores, judges and writes traces.
 pub fn overhead() {
-    heading(&["Bank", "Calls", "Bare loop", "test", "test / bare", "test, in process"]);
+    heading(&[
+        "Bank",
+        "Calls",
+        "Bare loop",
+        "`test`, given the suite",
+        "`test`, generating it",
+        "In process",
+    ]);
     let server = Server::http("127.0.0.1:0").unwrap();
     let url = format!("http://{}", server.server_addr());
     std::thread::scope(|scope| {
@@ -33,7 +40,9 @@ pub fn overhead() {
 fn compare(contract: &Contract, cap: u32, url: &str) {
     let graph = StateGraph::build(contract, &Default::default());
     let (mut requests, mut calls) = (Vec::new(), 0);
-    for scenario in Generator::new(contract, &graph, &Default::default()).map(Result::unwrap) {
+    let suite = Generator::new(contract, &graph, &Default::default());
+    let suite: Vec<_> = suite.map(Result::unwrap).collect();
+    for scenario in &suite {
         requests.push((format!("{url}/reset"), String::new()));
         requests.extend(
             scenario.steps().map(|it| (format!("{url}/{}", it.operation), it.request.to_string())),
@@ -57,8 +66,9 @@ fn compare(contract: &Contract, cap: u32, url: &str) {
     let target = Target::parse("bank.toml", &target, contract.signature()).unwrap();
     let folder = tempfile::tempdir().unwrap();
     let options = Options { traces: Some(folder.path().join("")), ..Options::default() };
-    let test = |driver: &mut dyn run::Driver| {
-        let report = run::test(contract, driver, &options).unwrap();
+    let given = Options { work: Work::Given(suite), ..options.clone() };
+    let test = |driver: &mut dyn run::Driver, options| {
+        let report = run::test(contract, driver, options).unwrap();
         report.assert_passed();
         assert_eq!(report.calls, calls);
     };
@@ -67,24 +77,19 @@ fn compare(contract: &Contract, cap: u32, url: &str) {
     // each turn, they take turns, and the medians are compared.
     let turns = (0..3 * runs()).map(|_| {
         let bare = seconds(|| std::thread::scope(|scope| drop(scope.spawn(send_all))));
-        let tested = seconds(|| test(http.as_mut()));
-        [bare, tested, seconds(|| test(&mut InProcess::new(|| Bank::new(None), Bank::call)))]
+        let [given, generated] = [&given, &options].map(|it| seconds(|| test(http.as_mut(), it)));
+        let mut in_process = InProcess::new(|| Bank::new(None), Bank::call);
+        [bare, given, generated, seconds(|| test(&mut in_process, &options))]
     });
     let mut turns: Vec<_> = turns.collect();
-    let [bare, tested, in_process] = [0, 1, 2].map(|side| {
+    let [bare, given, generated, in_process] = [0, 1, 2, 3].map(|side| {
         turns.sort_by(|a, b| a[side].total_cmp(&b[side]));
         turns[turns.len() / 2][side]
     });
-    let [bare_rate, rate, own_rate] =
-        [bare, tested, in_process].map(|it| format!("{:.0}/s", calls as f64 / it));
-    row(&[
-        &format!("Cap={cap}"),
-        &calls,
-        &bare_rate,
-        &rate,
-        &figure(bare / tested, "x"),
-        &own_rate,
-    ]);
+    let rate = |seconds| format!("{:.0}/s", calls as f64 / seconds);
+    let [given, generated] =
+        [given, generated].map(|it| format!("{} ({})", rate(it), figure(bare / it, "x")));
+    row(&[&format!("Cap={cap}"), &calls, &rate(bare), &given, &generated, &rate(in_process)]);
 }
 
 fn seconds(work: impl FnOnce()) -> f64 {

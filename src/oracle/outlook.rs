@@ -42,6 +42,13 @@ impl<M: Model> Profile<'_, M> {
     /// A fault of the contract does not forbid a call, so that making it brings the fault out.
     pub fn permits(&self, steps: &[Step]) -> bool {
         let rules = &self.rules;
+        if let ([step], [only]) = (steps, &self.frontier.survivors[..])
+            && self.frontier.lost.is_empty()
+            && rules.actions.is_empty()
+        {
+            let request = Request::of(rules.model, step);
+            return request.is_ok_and(|it| self.permits_in(&only.world, &it, |_| ()));
+        }
         let requests = steps.iter().map(|step| Request::of(rules.model, step));
         let Ok(requests) = requests.collect::<Result<Vec<_>, _>>() else { return false };
         let all: Vec<usize> = (0..steps.len()).collect();
@@ -59,17 +66,7 @@ impl<M: Model> Profile<'_, M> {
             };
             for &call in &waiting {
                 let others: Vec<usize> = waiting.iter().copied().filter(|it| *it != call).collect();
-                let mut is_permitted = true;
-                let mut hear = |effect: Effect<M::State>| match effect {
-                    Effect::Fits { next, .. } => reach(next, &others, None),
-                    Effect::Fails(Reason::NoBranch) => is_permitted = false,
-                    Effect::Fails(Reason::Fault(fault)) => {
-                        is_permitted &= fault.kind != crate::model::FaultKind::Assumption;
-                    }
-                    _ => {}
-                };
-                rules.apply(&world, &requests[call], None, &mut Listener::new(&mut hear));
-                if !is_permitted {
+                if !self.permits_in(&world, &requests[call], |next| reach(next, &others, None)) {
                     return false;
                 }
             }
@@ -90,6 +87,26 @@ impl<M: Model> Profile<'_, M> {
             }
         }
         true
+    }
+
+    /// Whether `world` permits a request. `reach` hears where each of its branches leads.
+    fn permits_in(
+        &self,
+        world: &World<M::State>,
+        request: &Request,
+        mut reach: impl FnMut(Option<World<M::State>>),
+    ) -> bool {
+        let mut is_permitted = true;
+        let mut hear = |effect: Effect<M::State>| match effect {
+            Effect::Fits { next, .. } => reach(next),
+            Effect::Fails(Reason::NoBranch) => is_permitted = false,
+            Effect::Fails(Reason::Fault(fault)) => {
+                is_permitted &= fault.kind != crate::model::FaultKind::Assumption;
+            }
+            _ => {}
+        };
+        self.rules.apply(world, request, None, &mut Listener::new(&mut hear));
+        is_permitted
     }
 
     /// The survivors, and all that lost calls and actions can make of them.

@@ -157,3 +157,31 @@ fn states_may_outgrow_any_row() {
     assert_eq!(count("0".to_owned(), 1, next), 600);
     assert_eq!(count((), 1, |(), _| {}), 1);
 }
+
+/// These are packed without a check that they read back, so their oddest values are tried here.
+#[test]
+fn standard_types_count_at_their_extremes() {
+    fn grow<T>(items: &mut Vec<T>, item: T) {
+        if items.len() == 2 { items.clear() } else { items.push(item) }
+    }
+    type Slices = (Vec<u16>, String, Vec<i32>, Vec<i128>, Vec<usize>);
+    let slices = |it: &mut Slices, choice| match choice {
+        0 => grow(&mut it.0, 0xffff),
+        1 => it.1 = ["", "ab", "\u{ff}\0"][[1, 0, 2, 0][it.1.len()]].into(),
+        2 => grow(&mut it.2, i32::MIN),
+        3 => grow(&mut it.3, -1),
+        _ => grow(&mut it.4, 255),
+    };
+    assert_eq!(count(Slices::default(), 5, slices), 3 * 3 * 3 * 3 * 3);
+
+    type Nested = (Option<Option<()>>, Vec<Vec<i16>>, BTreeMap<String, char>, VecDeque<bool>, i64);
+    let nested = |it: &mut Nested, choice| match choice {
+        0 => it.0 = it.0.map_or(Some(None), |inner| inner.is_none().then_some(Some(()))),
+        1 => grow(&mut it.1, Vec::new()),
+        2 => grow(&mut it.1, vec![-1, 255]),
+        3 => _ = it.2.remove("").or_else(|| it.2.insert(String::new(), '\u{ff}')),
+        4 => _ = it.3.pop_back().ok_or_else(|| it.3.push_front(true)),
+        _ => it.4 = !it.4 ^ i64::MAX,
+    };
+    assert_eq!(count(Nested::default(), 6, nested), 3 * 7 * 2 * 2 * 2);
+}

@@ -125,7 +125,7 @@ impl Socket {
         if self.unsent.is_empty() {
             std::os::linux::net::TcpStreamExt::set_quickack(&self.tcp, true)?;
         }
-        let unsent = std::mem::take(&mut self.unsent);
+        let unsent = self.unsent.drain(..);
         let mut rest = unsent.as_slice();
         while !rest.is_empty() {
             match self.sockets.persist(deadline, || self.tcp.write(rest)) {

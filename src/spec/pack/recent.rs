@@ -16,8 +16,7 @@ pub(super) struct Recent<S> {
 
 /// Places are added as they are needed, since a worker may not live long.
 const FEWEST_PLACES: usize = 1 << 6;
-static MOST: std::sync::LazyLock<usize> =
-    std::sync::LazyLock::new(|| 1 << std::env::var("PLACES").map_or(13, |it| it.parse().unwrap()));
+const MOST_WORDS: usize = 1 << 14;
 
 impl<S: Eq + Hash> Recent<S> {
     pub fn new(row_words: usize) -> Self {
@@ -45,7 +44,7 @@ impl<S: Eq + Hash> Recent<S> {
     pub fn insert(&mut self, hash: u64, state: S, row: &[u64]) {
         self.misses += 1;
         // A wide row means a large state, of which fewer should be kept.
-        if self.misses > self.states.len() && self.words.len() < 2 * *MOST {
+        if self.misses > self.states.len() && self.words.len() < MOST_WORDS {
             *self = Self::with_places(self.states.len() * 2, self.stride);
         }
         let place = hash as usize & (self.states.len() - 1);
