@@ -67,7 +67,7 @@ impl Shard {
 
     /// How many bytes making room for `entries` in all would add.
     pub fn growth(&self, entries: usize) -> usize {
-        let fits = entries * 5 <= self.lines().len() * LINE_SLOTS * 4;
+        let fits = entries * 6 <= self.lines().len() * LINE_SLOTS * 5;
         if fits { 0 } else { bytes_for(entries) - self.memory.len() }
     }
 
@@ -110,9 +110,9 @@ impl Shard {
     }
 }
 
-/// A table starts four sevenths full and grows at four fifths: at most 14 bytes a state.
+/// A table starts five eighths full and grows at five sixths: at most 13 bytes a state.
 fn bytes_for(entries: usize) -> usize {
-    (entries * 7 / 4 / LINE_SLOTS + 1).next_multiple_of(PAGE_LINES) * size_of::<Line>()
+    (entries * 8 / 5 / LINE_SLOTS + 1).next_multiple_of(PAGE_LINES) * size_of::<Line>()
 }
 
 #[inline(always)]
