@@ -31,6 +31,8 @@ pub struct Operation {
     pub is_read_only: bool,
     /// Whether it is known to take values from its response.
     pub observes: bool,
+    /// Whether it is known to be allowed in every state, with any request.
+    pub is_total: bool,
     /// When a run must take it.
     pub fairness: Fairness,
     /// Its parameters, in the order declared.

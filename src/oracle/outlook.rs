@@ -42,15 +42,18 @@ impl<M: Model> Profile<'_, M> {
     /// A fault of the contract does not forbid a call, so that making it brings the fault out.
     pub fn permits(&self, steps: &[Step]) -> bool {
         let rules = &self.rules;
-        if let ([step], [only]) = (steps, &self.frontier.survivors[..])
+        let requests = steps.iter().map(|step| Request::of(rules.model, step));
+        let Ok(requests) = requests.collect::<Result<Vec<_>, _>>() else { return false };
+        let is_total = |id| rules.model.signature().operation(id).is_total;
+        if requests.iter().all(|request| request.operation().is_some_and(is_total)) {
+            return true;
+        }
+        if let ([request], [only]) = (&requests[..], &self.frontier.survivors[..])
             && self.frontier.lost.is_empty()
             && rules.actions.is_empty()
         {
-            let request = Request::of(rules.model, step);
-            return request.is_ok_and(|it| self.permits_in(&only.world, &it, |_| ()));
+            return self.permits_in(&only.world, request, |_| ());
         }
-        let requests = steps.iter().map(|step| Request::of(rules.model, step));
-        let Ok(requests) = requests.collect::<Result<Vec<_>, _>>() else { return false };
         let all: Vec<usize> = (0..steps.len()).collect();
         let start = |it: Survivor<_>| (it.world, all.clone(), it.spent);
         let mut cases: Vec<_> = self.closure().into_iter().map(start).collect();

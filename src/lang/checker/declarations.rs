@@ -127,6 +127,7 @@ impl Checker<'_> {
             is_action,
             is_read_only: !used.has(Effects::ASSIGN) && !used.has(Effects::DRAW),
             observes: used.has(Effects::OBSERVE),
+            is_total: !used.has(Effects::REQUIRE) && !used.has(Effects::CHOOSE),
             fairness,
             parameters: routine.parameters.iter().map(describe).collect(),
             outcomes,
