@@ -17,7 +17,7 @@ use crate::value::{Json, Object, Text, TokenType};
 const LONE_VARIABLE: &str = "state";
 
 impl<S: Data> Spec<S> {
-    pub(super) fn scene(&self, state: &S) -> Result<Scene, Fault> {
+    pub(super) fn scene(&self, state: &S) -> Result<Box<Scene>, Fault> {
         Ok(Scene::new(self.token_names.clone(), self.count_tokens(state)?))
     }
 
@@ -31,14 +31,21 @@ impl<S: Data> Spec<S> {
     }
 
     /// Answers `predicate`, in a scene that has been entered.
+    #[inline(always)]
     pub(super) fn decide(&self, state: &S, predicate: Predicate) -> Result<bool, Fault> {
-        scene::pure(|| match predicate {
+        scene::pure(|| self.holds(state, predicate))
+    }
+
+    /// As [`decide`](Self::decide), within [`scene::pure`].
+    #[inline(always)]
+    pub(super) fn holds(&self, state: &S, predicate: Predicate) -> bool {
+        match predicate {
             Predicate::Bound => self.bounds.iter().all(|within| within(state)),
             Predicate::Terminal => self.terminals.iter().any(|is_done| is_done(state)),
             Predicate::Property(index) => self.properties[index].1[0](state),
             Predicate::Trigger(index, instance) => self.properties[index].1[2 * instance](state),
             Predicate::Goal(index, instance) => self.properties[index].1[2 * instance + 1](state),
-        })
+        }
     }
 
     /// What a closure's result comes to, unless it is no branch at all.
@@ -50,17 +57,18 @@ impl<S: Data> Spec<S> {
         live: &[i32],
     ) -> Result<Option<Branch<S>>, Fault> {
         let is_action = self.signature().operation(operation).is_action;
-        match outcome.ending {
-            Ending::Impossible(_) => Ok(None),
-            Ending::Unspecified(location) => Err(Fault {
+        let Outcome { ending, location, response, mut next } = outcome;
+        match ending {
+            Ending::Impossible => Ok(None),
+            Ending::Unspecified => Err(Fault {
                 kind: FaultKind::Assumption,
                 message: "an assumption does not hold".into(),
                 place: Some(panics::place(location)),
             }),
-            Ending::Step { name, line, response, mut next } => Ok(Some(Branch {
+            Ending::Step(name) => Ok(Some(Branch {
                 outcome: Text::new_static(name),
-                line,
-                response: if is_action { Pattern::Any } else { response },
+                line: location.line(),
+                response: response.filter(|_| !is_action).map_or(Pattern::Any, |it| *it),
                 renaming: self.settle(next.as_mut(), live, effects.drawn)?,
                 next,
                 observed: effects.observed,
@@ -68,7 +76,7 @@ impl<S: Data> Spec<S> {
         }
     }
 
-    fn branches(&self, scene: &mut Scene, state: &S, call: &Call) -> Branches<S> {
+    fn branches(&self, scene: &mut Box<Scene>, state: &S, call: &Call) -> Branches<S> {
         let (live, mut branches) = (scene.live.clone(), Vec::new());
         let panic = scene.enter(true, || {
             self.rule(call.operation).run(self, state, &call.request, &mut |outcome, effects| {
@@ -168,7 +176,7 @@ impl<S: Data> Model for Spec<S> {
             self.rule(call.operation).run(self, state, &call.request, &mut |outcome, effects| {
                 if let Some(refuted) = effects.and_then(|effects| effects.refuted) {
                     dead_ends.push(*refuted);
-                } else if let Ok(Outcome { ending: Ending::Impossible(location) }) = outcome {
+                } else if let Ok(Outcome { ending: Ending::Impossible, location, .. }) = outcome {
                     let message = "a `require!` or `choose!` fails".into();
                     dead_ends.push(DeadEnd::Blocked(message, *panics::place(location)));
                 }
@@ -223,7 +231,7 @@ impl<S: Data> Model for Spec<S> {
 
     fn partition(&self, call: &Call) -> Option<Json> {
         let key = || Ok(self.rule(call.operation).partition(self, &call.request));
-        Scene::default().enter(true, key).ok()?
+        Scene::blank().enter(true, key).ok()?
     }
 
     fn expression(&self, source: &str) -> Result<Expression<'_, S>, String> {

@@ -9,13 +9,19 @@ use crate::pattern::Pattern;
 /// Make one with [`respond`] or [`update`].
 #[must_use = "an outcome takes effect only when it is returned"]
 pub struct Outcome<S> {
-    pub(super) ending: Ending<S>,
+    // Flat and small, so that it stays in registers between a closure and the explorer.
+    pub(super) ending: Ending,
+    pub(super) location: &'static Location<'static>,
+    /// `None` is [`Pattern::Any`].
+    pub(super) response: Option<Box<Pattern>>,
+    pub(super) next: Option<S>,
 }
 
-pub(super) enum Ending<S> {
-    Impossible(&'static Location<'static>),
-    Unspecified(&'static Location<'static>),
-    Step { name: &'static str, line: u32, response: Pattern, next: Option<S> },
+#[derive(Clone, Copy)]
+pub(super) enum Ending {
+    Impossible,
+    Unspecified,
+    Step(&'static str),
 }
 
 /// Ends the step with the outcome `name`, allowing any response that fits `response`.
@@ -23,8 +29,15 @@ pub(super) enum Ending<S> {
 #[inline]
 #[track_caller]
 pub fn respond<S>(name: &'static str, response: Pattern) -> Outcome<S> {
-    let line = Location::caller().line();
-    Outcome { ending: Ending::Step { name, line, response, next: None } }
+    let response = match response {
+        // It owns nothing, and the call to drop it would cost as much as the step.
+        Pattern::Any => {
+            std::mem::forget(response);
+            None
+        }
+        response => Some(Box::new(response)),
+    };
+    Outcome { response, ..Outcome::of(Ending::Step(name)) }
 }
 
 /// Changes the state, with the outcome `ok` and no claim about the response.
@@ -36,6 +49,12 @@ pub fn update<S: Clone, T>(state: &S, change: impl FnOnce(&mut S) -> T) -> Outco
 }
 
 impl<S> Outcome<S> {
+    #[inline]
+    #[track_caller]
+    fn of(ending: Ending) -> Self {
+        Outcome { ending, location: Location::caller(), response: None, next: None }
+    }
+
     /// Makes the next state a copy of `state` with `change` applied. What `change` returns is dropped.
     #[inline]
     pub fn then<T>(self, state: &S, change: impl FnOnce(&mut S) -> T) -> Self
@@ -49,18 +68,15 @@ impl<S> Outcome<S> {
 
     /// Makes `state` the next state.
     #[inline]
-    pub fn leading_to(mut self, state: S) -> Self {
-        if let Ending::Step { next, .. } = &mut self.ending {
-            *next = Some(state);
-        }
-        self
+    pub fn leading_to(self, state: S) -> Self {
+        Outcome { next: Some(state), ..self }
     }
 
     /// This branch does not exist. [`require!`](crate::require) returns it.
     #[inline]
     #[track_caller]
     pub fn impossible() -> Self {
-        Outcome { ending: Ending::Impossible(Location::caller()) }
+        Outcome::of(Ending::Impossible)
     }
 
     /// The contract says nothing of this call: exploration skips it, and a trace that needs it
@@ -68,7 +84,7 @@ impl<S> Outcome<S> {
     #[inline]
     #[track_caller]
     pub fn unspecified() -> Self {
-        Outcome { ending: Ending::Unspecified(Location::caller()) }
+        Outcome::of(Ending::Unspecified)
     }
 }
 

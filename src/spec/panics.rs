@@ -28,7 +28,7 @@ pub(super) fn install_hook() {
     });
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn catch<T>(body: impl FnOnce() -> T) -> Result<T, Fault> {
     panic::catch_unwind(AssertUnwindSafe(body)).map_err(fault)
 }

@@ -159,7 +159,7 @@ pub fn satisfies<T: Serialize + DeserializeOwned>(
 ) -> Pattern {
     let passes = move |json: &Json| {
         data::from_response(json).is_some_and(|value| {
-            scene::Scene::default().enter(true, || scene::pure(|| test(&value))) == Ok(true)
+            scene::Scene::blank().enter(true, || scene::pure(|| test(&value))) == Ok(true)
         })
     };
     let (argument, example) = (description.into(), plain(example));

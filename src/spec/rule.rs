@@ -107,7 +107,6 @@ impl<S, R: Data, F> Rule<S, R, F> {
         self
     }
 
-    #[inline]
     fn requests(&self, state: &S) -> Result<Cow<'_, [R]>, Fault> {
         match &self.domain {
             Domain::Constant(requests, _) => Ok(Cow::Borrowed(requests)),
@@ -237,14 +236,19 @@ where
         expander: &mut SpecExpander<S>,
         out: &mut Successors,
     ) -> Result<(), Fault> {
-        let written = match &self.domain {
-            Domain::Constant(_, written) => {
-                written.get_or_init(|| self.domain(spec, state)).as_deref().map_err(Fault::clone)?
+        let varying;
+        let (requests, written) = match &self.domain {
+            Domain::Constant(requests, written) => {
+                let written = written.get_or_init(|| self.domain(spec, state));
+                (&requests[..], written.as_deref().map_err(Fault::clone)?)
             }
-            _ => &[],
+            _ => {
+                varying = self.requests(state)?;
+                (&varying[..], &[][..])
+            }
         };
-        for (index, request) in self.requests(state)?.iter().enumerate() {
-            if !expander.add_plain_call(operation, state, || (self.body)(request, state), out) {
+        for (index, request) in requests.iter().enumerate() {
+            if !expander.add_plain_call(operation, || (self.body)(request, state), out) {
                 let known = written.get(index);
                 let json = || known.cloned().map_or_else(|| self.written(spec, request), Ok);
                 expander.add_call(operation, state, &|| (self.body)(request, state), &json, out);

@@ -4,6 +4,7 @@
 //! its own tokens, observations and panics.
 
 use std::cell::{Cell, RefCell};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -24,7 +25,7 @@ thread_local! {
     static MODE: Cell<Mode> = const { Cell::new(Mode::Closed) };
     /// Whether the closure has chosen, drawn or observed. Most never do, and so skip `SCENE`.
     static HAS_EFFECTS: Cell<bool> = const { Cell::new(false) };
-    static SCENE: RefCell<Scene> = RefCell::default();
+    static SCENE: RefCell<Box<Scene>> = RefCell::default();
 }
 
 #[derive(Default)]
@@ -51,15 +52,20 @@ pub(super) struct Effects {
 }
 
 impl Scene {
-    pub fn new(token_names: Vec<&'static str>, live: Vec<i32>) -> Scene {
-        Scene { token_names, live, ..Scene::default() }
+    pub fn new(token_names: Vec<&'static str>, live: Vec<i32>) -> Box<Scene> {
+        Box::new(Scene { token_names, live, ..Scene::default() })
+    }
+
+    /// A scene with no tokens.
+    pub fn blank() -> Box<Scene> {
+        Box::default()
     }
 
     /// Runs `body` in this scene, and makes a fault of its panic. Scenes nest, so a contract may
     /// consult another.
-    #[inline]
+    #[inline(always)]
     pub fn enter<T>(
-        &mut self,
+        self: &mut Box<Self>,
         with_patterns: bool,
         body: impl FnOnce() -> Result<T, Fault>,
     ) -> Result<T, Fault> {
@@ -120,7 +126,7 @@ pub(super) fn each_branch<T>(
 #[inline(never)]
 fn end_run() -> (Effects, bool) {
     HAS_EFFECTS.set(false);
-    SCENE.with_borrow_mut(Scene::rewind)
+    SCENE.with_borrow_mut(|scene| scene.rewind())
 }
 
 /// Forgets what the last run chose, drew and observed, and says whether there was any of that.
@@ -138,7 +144,7 @@ pub(super) fn undo_effects() -> bool {
 }
 
 /// Runs a property or a domain, which has just one result.
-#[inline]
+#[inline(always)]
 pub(super) fn pure<T>(body: impl FnOnce() -> T) -> Result<T, Fault> {
     let result = panics::catch(body);
     if undo_effects() {
@@ -147,11 +153,18 @@ pub(super) fn pure<T>(body: impl FnOnce() -> T) -> Result<T, Fault> {
     result
 }
 
+/// As [`pure`], and faster for not saying what went wrong.
+#[inline(always)]
+pub(super) fn try_pure<T>(body: impl FnOnce() -> T) -> Option<T> {
+    let result = catch_unwind(AssertUnwindSafe(body)).ok();
+    if undo_effects() { None } else { result }
+}
+
 #[track_caller]
 fn with_effects<T>(change: impl FnOnce(&mut Scene) -> T) -> T {
     assert!(is_open(), "only an operation or an action can choose, observe or draw a token");
     HAS_EFFECTS.set(true);
-    SCENE.with_borrow_mut(change)
+    SCENE.with_borrow_mut(|scene| change(scene))
 }
 
 pub(super) fn with_token_names<T>(read: impl FnOnce(&[&'static str]) -> T) -> T {

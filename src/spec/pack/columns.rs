@@ -1,9 +1,11 @@
 //! Items as bits. The n-th item of every state shares one column, as wide as the widest so far.
 
 use std::sync::Mutex;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::MOST_ITEMS;
-use crate::model::packing::Repack;
+use crate::model::packing::{Repack, words_for};
 
 /// How many widenings may follow hard on another before each makes room to spare.
 const THRIFTY_WIDENINGS: u32 = 8;
@@ -11,12 +13,18 @@ const THRIFTY_WIDENINGS: u32 = 8;
 #[derive(Default)]
 pub(super) struct Columns {
     layout: Layout,
-    /// The bits that have been set in each column, by the states that did not fit.
+    /// The bits that have been set in any row of this layout.
+    used: Vec<Used>,
+    /// The bits that have been set in each column, in earlier layouts or by states that did not fit.
     wanted: Mutex<Vec<u64>>,
     /// How many states had been expanded at the last widening.
     widened_at: u64,
     hasty_widenings: u32,
 }
+
+#[derive(Default)]
+#[repr(align(128))] // Every thread reads it, so it must not lie beside what one of them writes.
+struct Used(AtomicU64);
 
 #[derive(Clone, Default)]
 struct Layout {
@@ -46,28 +54,30 @@ impl Layout {
         Layout { columns: columns.collect(), bits: end as usize }
     }
 
-    #[inline]
-    fn pack(&self, items: &[u64], row: &mut [u64]) -> bool {
-        let mut excess = 0;
-        let columns = items.iter().zip(&self.columns);
-        if let [word] = row {
-            *word = columns.fold(0, |word, (item, column)| {
-                excess |= item & !column.mask;
-                word | item << column.shift
-            });
-        } else {
-            for (item, column) in columns {
-                excess |= item & !column.mask;
-                row[column.word as usize] |= item << column.shift;
-            }
-        }
-        excess == 0 && items.len() <= self.columns.len()
+    /// With the narrowest columns as wide as they can be for nothing, since widening late is costly.
+    fn roomy(widths: &[u32]) -> Layout {
+        let at_least = |least| Layout::new(widths.iter().map(|&width| width.max(least)));
+        let tight = at_least(0);
+        // The explorer is fastest with rows of under 64 bits.
+        let room = if tight.bits < 64 { 63 } else { 64 * words_for(tight.bits) };
+        (1..64).map(at_least).take_while(|it| it.bits <= room).last().unwrap_or(tight)
     }
 
     #[inline]
-    fn unpack(&self, row: &[u64], items: &mut Vec<u64>) {
-        items.clear();
-        items.extend(self.columns.iter().map(|it| row[it.word as usize] >> it.shift & it.mask));
+    fn pack(&self, items: &[u64], row: &mut [u64]) -> bool {
+        let (mut at, mut word) = (0, 0);
+        for (&item, column) in items.iter().zip(&self.columns) {
+            if item > column.mask {
+                return false;
+            }
+            if column.word != at {
+                row[at as usize] = word;
+                (at, word) = (column.word, 0);
+            }
+            word |= item << column.shift;
+        }
+        row[at as usize] = word;
+        items.len() <= self.columns.len()
     }
 }
 
@@ -78,11 +88,16 @@ impl Columns {
 
     #[inline]
     pub fn pack(&self, items: &[u64], row: &mut [u64]) -> bool {
-        let fits = self.layout.pack(items, row);
-        if !fits {
+        if !self.layout.pack(items, row) {
             self.want(items);
+            return false;
         }
-        fits
+        for (Used(used), &word) in self.used.iter().zip(&*row) {
+            if word & !used.load(Relaxed) != 0 {
+                used.fetch_or(word, Relaxed);
+            }
+        }
+        true
     }
 
     #[cold]
@@ -95,8 +110,9 @@ impl Columns {
 
     /// The items in a row, and a zero for each column past their end.
     #[inline]
-    pub fn unpack(&self, row: &[u64], items: &mut Vec<u64>) {
-        self.layout.unpack(row, items);
+    pub fn unpack(&self, row: &[u64]) -> impl Iterator<Item = u64> {
+        let word = |at: u32| row.get(at as usize).copied().unwrap_or(0);
+        self.layout.columns.iter().map(move |it| word(it.word) >> it.shift & it.mask)
     }
 
     /// The first item.
@@ -113,15 +129,17 @@ impl Columns {
         self.widened_at = expanded;
         let spare = self.hasty_widenings / THRIFTY_WIDENINGS;
 
-        let mut masks =
-            std::mem::take(self.wanted.get_mut().expect("nothing panics under this lock"));
+        let used: Vec<_> = self.used.iter().map(|Used(word)| word.load(Relaxed)).collect();
+        self.want(&self.unpack(&used).collect::<Vec<_>>());
+        let masks = self.wanted.get_mut().expect("nothing panics under this lock");
         let old_len = self.layout.columns.len();
         let spare_len = if spare > 0 && masks.len() > old_len { old_len * 3 / 2 } else { old_len };
         masks.resize(masks.len().max(spare_len.min(MOST_ITEMS)), 0);
-        masks.iter_mut().zip(&self.layout.columns).for_each(|(mask, old)| *mask |= old.mask);
         let width = |mask: &u64| 64 - mask.leading_zeros();
         let least = masks.iter().map(width).max().unwrap_or(0).min((1 << spare.min(6)) & !1);
-        let new = Layout::new(masks.iter().map(|mask| width(mask).max(least)));
+        let widths: Vec<_> = masks.iter().map(|mask| width(mask).max(least)).collect();
+        let new = Layout::roomy(&widths);
+        self.used = (0..words_for(new.bits)).map(|_| Used::default()).collect();
         let old = std::mem::replace(&mut self.layout, new.clone());
         Box::new(move |from, to| {
             for (old, new) in old.columns.iter().zip(&new.columns) {

@@ -10,12 +10,16 @@ use super::MOST_ITEMS;
 use super::encode::Strings;
 
 #[inline]
-pub(super) fn decode<T: DeserializeOwned>(items: &[u64], strings: Strings) -> Option<T> {
+pub(super) fn decode<T: DeserializeOwned>(items: impl Items, strings: Strings) -> Option<T> {
     T::deserialize(&mut Decoder { items, strings }).ok()
 }
 
-struct Decoder<'i> {
-    items: &'i [u64],
+pub(super) trait Items: Iterator<Item = u64> {}
+
+impl<I: Iterator<Item = u64>> Items for I {}
+
+struct Decoder<'i, I> {
+    items: I,
     strings: Strings<'i>,
 }
 
@@ -31,19 +35,26 @@ impl de::Error for WrongGuess {
 
 type Decoded<T> = Result<T, WrongGuess>;
 
-impl<'i> Decoder<'i> {
+impl<'i, I: Items> Decoder<'i, I> {
+    /// An item that says what follows. Running out of these ends a wrong guess at a recursive type.
     #[inline]
     fn next(&mut self) -> Decoded<u64> {
-        self.items.split_off_first().copied().ok_or(WrongGuess)
+        self.items.next().ok_or(WrongGuess)
+    }
+
+    /// A row has zeros past the end of its items. With no error to pass up, this is much faster.
+    #[inline]
+    fn number(&mut self) -> u64 {
+        self.items.next().unwrap_or(0)
     }
 
     #[inline]
-    fn parts(&mut self, left: usize) -> Parts<'_, 'i> {
+    fn parts(&mut self, left: usize) -> Parts<'_, 'i, I> {
         Parts { decoder: self, left }
     }
 
     #[inline]
-    fn counted_parts(&mut self) -> Decoded<Parts<'_, 'i>> {
+    fn counted_parts(&mut self) -> Decoded<Parts<'_, 'i, I>> {
         let len = self.next()?;
         if len <= MOST_ITEMS as u64 { Ok(self.parts(len as usize)) } else { Err(WrongGuess) }
     }
@@ -59,24 +70,24 @@ macro_rules! leaves {
     };
 }
 
-impl<'de> de::Deserializer<'de> for &mut Decoder<'_> {
+impl<'de, I: Items> de::Deserializer<'de> for &mut Decoder<'_, I> {
     type Error = WrongGuess;
 
     serde::forward_to_deserialize_any! { f32 f64 bytes byte_buf identifier ignored_any }
 
     leaves! { it;
-        deserialize_bool => visit_bool(it.next()? != 0);
-        deserialize_i8 => visit_i8(it.next()? as i8);
-        deserialize_i16 => visit_i16(it.next()? as i16);
-        deserialize_i32 => visit_i32(it.next()? as i32);
-        deserialize_i64 => visit_i64(it.next()? as i64);
-        deserialize_i128 => visit_i128(i128::from(it.next()?) | i128::from(it.next()?) << 64);
-        deserialize_u8 => visit_u8(it.next()? as u8);
-        deserialize_u16 => visit_u16(it.next()? as u16);
-        deserialize_u32 => visit_u32(it.next()? as u32);
-        deserialize_u64 => visit_u64(it.next()?);
-        deserialize_u128 => visit_u128(u128::from(it.next()?) | u128::from(it.next()?) << 64);
-        deserialize_char => visit_char(char::from_u32(it.next()? as u32).ok_or(WrongGuess)?);
+        deserialize_bool => visit_bool(it.number() != 0);
+        deserialize_i8 => visit_i8(it.number() as i8);
+        deserialize_i16 => visit_i16(it.number() as i16);
+        deserialize_i32 => visit_i32(it.number() as i32);
+        deserialize_i64 => visit_i64(it.number() as i64);
+        deserialize_i128 => visit_i128(i128::from(it.number()) | i128::from(it.number()) << 64);
+        deserialize_u8 => visit_u8(it.number() as u8);
+        deserialize_u16 => visit_u16(it.number() as u16);
+        deserialize_u32 => visit_u32(it.number() as u32);
+        deserialize_u64 => visit_u64(it.number());
+        deserialize_u128 => visit_u128(u128::from(it.number()) | u128::from(it.number()) << 64);
+        deserialize_char => visit_char(char::from_u32(it.number() as u32).ok_or(WrongGuess)?);
         deserialize_str => visit_str(it.strings.get(it.next()?).ok_or(WrongGuess)?);
         deserialize_string => visit_str(it.strings.get(it.next()?).ok_or(WrongGuess)?);
         deserialize_seq => visit_seq(it.counted_parts()?);
@@ -151,12 +162,12 @@ impl<'de> de::Deserializer<'de> for &mut Decoder<'_> {
 }
 
 /// The elements, fields or entries that are left.
-struct Parts<'d, 'i> {
-    decoder: &'d mut Decoder<'i>,
+struct Parts<'d, 'i, I> {
+    decoder: &'d mut Decoder<'i, I>,
     left: usize,
 }
 
-impl<'de> de::SeqAccess<'de> for Parts<'_, '_> {
+impl<'de, I: Items> de::SeqAccess<'de> for Parts<'_, '_, I> {
     type Error = WrongGuess;
 
     #[inline]
@@ -171,7 +182,7 @@ impl<'de> de::SeqAccess<'de> for Parts<'_, '_> {
     }
 }
 
-impl<'de> de::MapAccess<'de> for Parts<'_, '_> {
+impl<'de, I: Items> de::MapAccess<'de> for Parts<'_, '_, I> {
     type Error = WrongGuess;
 
     #[inline]
@@ -185,12 +196,12 @@ impl<'de> de::MapAccess<'de> for Parts<'_, '_> {
     }
 }
 
-struct Variant<'d, 'i> {
-    decoder: &'d mut Decoder<'i>,
+struct Variant<'d, 'i, I> {
+    decoder: &'d mut Decoder<'i, I>,
     index: u64,
 }
 
-impl<'de> de::EnumAccess<'de> for Variant<'_, '_> {
+impl<'de, I: Items> de::EnumAccess<'de> for Variant<'_, '_, I> {
     type Error = WrongGuess;
     type Variant = Self;
 
@@ -200,7 +211,7 @@ impl<'de> de::EnumAccess<'de> for Variant<'_, '_> {
     }
 }
 
-impl<'de> de::VariantAccess<'de> for Variant<'_, '_> {
+impl<'de, I: Items> de::VariantAccess<'de> for Variant<'_, '_, I> {
     type Error = WrongGuess;
 
     #[inline]

@@ -9,6 +9,7 @@ use crate::value::Text;
 /// The standard library ends a string's bytes with this one, which UTF-8 never uses.
 const END_OF_STRING: u8 = 0xff;
 const MOST_CACHED_STRINGS: usize = 1 << 14;
+const SHORT_CODES: usize = 1 << 7;
 
 /// Whether `T` is made only of standard types, whose `Hash` and `Deserialize` are known to agree.
 /// Bytes are left out, since one of them can be taken for [`END_OF_STRING`].
@@ -24,22 +25,29 @@ pub(super) fn is_standard<T>() -> bool {
 
 pub(super) struct Encoder<'p> {
     items: Vec<u64>,
-    /// Bytes that are a string if [`END_OF_STRING`] comes next, and otherwise a slice of integers.
-    bytes: Vec<u8>,
+    /// How many bytes are pending. They are a string if [`END_OF_STRING`] comes next, and otherwise
+    /// a slice of integers.
+    pending: usize,
+    /// The pending bytes if they fit, which spares calls to copy and compare them.
+    short: [[u8; 8]; 2],
+    long: Vec<u8>,
     strings: Strings<'p>,
+    /// Some short strings, by hash: the bytes, the length and the code.
+    short_codes: [([u64; 2], u32, u32); SHORT_CODES],
     codes: foldhash::HashMap<Box<[u8]>, u32>,
 }
 
 impl<'p> Encoder<'p> {
     pub fn new(table: &'p Interner<Text>) -> Self {
-        let (items, bytes, codes) = Default::default();
-        Encoder { items, bytes, strings: Strings { table, end: 0 }, codes }
+        let (items, pending, short, long, codes) = Default::default();
+        let (strings, short_codes) = (Strings { table, end: 0 }, [([0; 2], 0, 0); SHORT_CODES]);
+        Encoder { items, pending, short, long, strings, short_codes, codes }
     }
 
     /// `first`, and then the items of `value`; and the strings among them.
     #[inline]
     pub fn encode(&mut self, first: u64, value: &impl Hash) -> (&[u64], Strings<'p>) {
-        self.strings.end = 0;
+        (self.strings.end, self.pending) = (0, 0);
         self.items.clear();
         self.items.push(first);
         value.hash(self);
@@ -47,9 +55,9 @@ impl<'p> Encoder<'p> {
         (&self.items, self.strings)
     }
 
-    #[inline]
+    #[inline(always)]
     fn end_integers(&mut self) {
-        if !self.bytes.is_empty() {
+        if self.pending != 0 {
             self.split_integers();
         }
     }
@@ -57,7 +65,12 @@ impl<'p> Encoder<'p> {
     /// A slice comes after its length, which tells how big its integers are.
     #[inline(never)]
     fn split_integers(&mut self) {
-        let (len, bytes) = (self.items.last().map_or(0, |len| *len as usize), &self.bytes);
+        let bytes = self
+            .short
+            .as_flattened()
+            .get(..std::mem::take(&mut self.pending))
+            .unwrap_or(&self.long);
+        let len = self.items.last().map_or(0, |len| *len as usize);
         match [2, 4, 8, 16].into_iter().find(|size| len.checked_mul(*size) == Some(bytes.len())) {
             None => self.items.extend(bytes.iter().map(|byte| u64::from(*byte))),
             Some(2) => self
@@ -70,29 +83,54 @@ impl<'p> Encoder<'p> {
                 self.items.extend(bytes.as_chunks().0.iter().map(|it| u64::from_ne_bytes(*it)))
             }
         }
-        self.bytes.clear();
     }
 
-    #[inline]
+    #[inline(always)]
     fn end_string(&mut self) {
-        let code =
-            self.codes.get(self.bytes.as_slice()).copied().unwrap_or_else(|| self.new_code());
+        let ([low, high], len) =
+            (self.short.map(u64::from_le_bytes), std::mem::take(&mut self.pending));
+        let hash = (low ^ high).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let place = (hash >> (64 - SHORT_CODES.ilog2())) as usize;
+        let (known, known_len, code) = self.short_codes[place];
+        // Word by word: one wide comparison would wait for the narrow stores before it.
+        let difference = (known[0] ^ low) | (known[1] ^ high) | (u64::from(known_len) ^ len as u64);
+        let code = if difference == 0 { code } else { self.look_up(len, place) };
         self.items.push(code.into());
         self.strings.end = self.strings.end.max(u64::from(code) + 1);
-        self.bytes.clear();
     }
 
-    #[cold]
-    fn new_code(&mut self) -> u32 {
-        if self.codes.len() == MOST_CACHED_STRINGS {
-            self.codes.clear();
+    #[inline(never)]
+    fn look_up(&mut self, len: usize, place: usize) -> u32 {
+        let bytes = self.short.as_flattened().get(..len).unwrap_or(&self.long);
+        let code = self.codes.get(bytes).copied().unwrap_or_else(|| {
+            if self.codes.len() == MOST_CACHED_STRINGS {
+                self.codes.clear();
+            }
+            // The decoder reads 255, which an empty string leaves behind, as that string.
+            let code = self.strings.table.intern(&String::from_utf8_lossy(bytes).as_ref().into());
+            let code = code + u32::from(code >= END_OF_STRING.into());
+            self.codes.insert(bytes.into(), code);
+            code
+        });
+        if len <= size_of_val(&self.short) {
+            self.short_codes[place] = (self.short.map(u64::from_le_bytes), len as u32, code);
         }
-        // The decoder reads 255, which an empty string leaves behind, as that string.
-        let code = self.strings.table.intern(&String::from_utf8_lossy(&self.bytes).as_ref().into());
-        let code = code + u32::from(code >= END_OF_STRING.into());
-        self.codes.insert(self.bytes.as_slice().into(), code);
         code
     }
+}
+
+/// Up to 16 bytes as little-endian words, read in two parts that may overlap.
+#[inline(always)]
+fn as_words(bytes: &[u8]) -> Option<[u64; 2]> {
+    let missing_bits = 8 * 16_usize.checked_sub(bytes.len())? as u32;
+    Some(if let Some((low, high)) = bytes.first_chunk().zip(bytes.last_chunk()) {
+        [u64::from_le_bytes(*low), u64::from_le_bytes(*high).unbounded_shr(missing_bits)]
+    } else if let Some((low, high)) = bytes.first_chunk().zip(bytes.last_chunk()) {
+        let [low, high] = [low, high].map(|it| u64::from(u32::from_le_bytes(*it)));
+        [low | high << (8 * (bytes.len() - 4)), 0]
+    } else {
+        [bytes.iter().rfold(0, |word, byte| word << 8 | u64::from(*byte)), 0]
+    })
 }
 
 /// The strings that items may stand for.
@@ -121,15 +159,19 @@ impl Hasher for Encoder<'_> {
         0
     }
 
-    #[inline]
+    #[inline(always)]
     fn write(&mut self, bytes: &[u8]) {
         self.end_integers();
-        self.bytes.extend_from_slice(bytes);
+        self.pending = bytes.len();
+        match as_words(bytes) {
+            Some(short) => self.short = short.map(u64::to_le_bytes),
+            None => bytes.clone_into(&mut self.long),
+        }
     }
 
-    #[inline]
+    #[inline(always)]
     fn write_u8(&mut self, value: u8) {
-        if value == END_OF_STRING && !self.bytes.is_empty() {
+        if value == END_OF_STRING && self.pending != 0 {
             self.end_string();
         } else {
             self.write_u64(value.into());

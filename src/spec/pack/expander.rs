@@ -6,13 +6,16 @@ use std::sync::atomic::Ordering;
 use super::encode::Encoder;
 use super::recent::Recent;
 use super::{IS_SAFELY_CUT, IS_WHOLE, MAY_BE_CUT, SpecPacking};
-use crate::model::packing::{Expander, Label, LabelTable, Successors, merge_branches, words_for};
+use crate::model::packing::{
+    Expander, Label, LabelTable, Packing, Successors, merge_branches, words_for,
+};
 use crate::model::{Branch, Call, Fault, FaultKind, OperationId, Predicate};
-use crate::pattern::Pattern;
 use crate::spec::outcome::Ending;
 use crate::spec::scene::{self, Effects, Scene};
 use crate::spec::{Data, Outcome};
 use crate::value::{Json, Text};
+
+const MOST_WAITING_BYTES: usize = 256;
 
 pub(in crate::spec) struct SpecExpander<'a, S> {
     packing: &'a SpecPacking<'a, S>,
@@ -22,8 +25,10 @@ pub(in crate::spec) struct SpecExpander<'a, S> {
     words: usize,
     encoder: Encoder<'a>,
     recent: Recent<S>,
-    items: Vec<u64>,
-    scene: Scene,
+    /// Small successors, not yet packed. Reading a state that has just been changed would stall.
+    waiting: Vec<Option<S>>,
+    /// `None` while it is entered.
+    scene: Option<Box<Scene>>,
     /// How many tokens of each type the state being expanded has.
     live: Vec<i32>,
     /// The last state tested, since its other properties come next.
@@ -46,8 +51,8 @@ impl<'a, S: Data> SpecExpander<'a, S> {
             words,
             encoder: Encoder::new(&packing.strings),
             recent: Recent::new(words),
-            items: Vec::new(),
-            scene: Scene::new(spec.token_names.clone(), Vec::new()),
+            waiting: Vec::new(),
+            scene: Some(Scene::new(spec.token_names.clone(), Vec::new())),
             live: Vec::new(),
             tested: None,
             tested_row: Vec::new(),
@@ -67,6 +72,7 @@ impl<'a, S: Data> SpecExpander<'a, S> {
         request: &dyn Fn() -> Result<Json, Fault>,
         out: &mut Successors,
     ) {
+        self.push_waiting(state, out);
         scene::each_branch(body, |outcome, effects| {
             self.keep(operation, state, outcome, effects, request, out);
         });
@@ -79,30 +85,42 @@ impl<'a, S: Data> SpecExpander<'a, S> {
     pub fn add_plain_call(
         &mut self,
         operation: OperationId,
-        state: &S,
         body: impl FnOnce() -> Outcome<S>,
         out: &mut Successors,
     ) -> bool {
         if !self.is_plain {
             return false;
         }
-        let Outcome { ending } = body();
+        // It is used where it lies: a copy would wait for the stores that have just made it.
+        let mut outcome = body();
         if scene::undo_effects() {
             return false;
         }
-        if let Ending::Step { name, response, next, .. } = ending {
-            if let Pattern::Any = response {
-                // It owns nothing, and the call to drop it would cost as much as the step.
-                std::mem::forget(response);
-            }
+        if let Ending::Step(name) = outcome.ending {
             self.note(operation, name, out);
-            match next {
-                // A state with nothing on the heap is compared faster than it is looked up.
-                Some(next) if needs_drop::<S>() || next != *state => self.push(next, out),
-                _ => out.loops += 1,
+            if outcome.next.is_none() {
+                out.loops += 1;
+            } else if needs_drop::<S>() || size_of::<S>() > MOST_WAITING_BYTES {
+                self.push(&mut outcome.next, out);
+            } else {
+                self.waiting.push(outcome.next.take());
             }
         }
         true
+    }
+
+    #[inline(never)]
+    fn push_waiting(&mut self, state: &S, out: &mut Successors) {
+        let mut waiting = std::mem::take(&mut self.waiting);
+        for next in &mut waiting {
+            if next.as_ref() == Some(state) {
+                out.loops += 1;
+            } else {
+                self.push(next, out);
+            }
+        }
+        waiting.clear();
+        self.waiting = waiting;
     }
 
     #[inline(always)]
@@ -114,54 +132,81 @@ impl<'a, S: Data> SpecExpander<'a, S> {
         }
     }
 
+    /// Adds the row of `next`, and may take it.
     #[inline(always)]
-    fn push(&mut self, state: S, out: &mut Successors) {
+    fn push(&mut self, next: &mut Option<S>, out: &mut Successors) {
+        let Some(state) = next else { return };
         if self.packing.is_standard {
-            return self.push_unknown(None, state, out);
+            self.push_unknown(state, out);
+            return;
         }
-        match self.recent.get(&state) {
+        match self.recent.get(state) {
             Ok(&[word]) => out.rows.push(word),
             Ok(row) => out.rows.extend_from_slice(row),
-            Err(hash) => self.push_unknown(Some(hash), state, out),
+            Err(hash) => {
+                let row = self.push_unknown(state, out);
+                if let Some(row) = row.filter(|row| self.packing.columns.flags(row) & IS_WHOLE == 0)
+                {
+                    self.recent.insert(hash, next, row);
+                }
+            }
         }
     }
 
     #[inline(never)]
-    fn push_unknown(&mut self, hash: Option<u64>, state: S, out: &mut Successors) {
+    fn push_unknown<'o>(&mut self, state: &S, out: &'o mut Successors) -> Option<&'o [u64]> {
         let start = out.rows.len();
-        out.rows.extend(std::iter::repeat_n(0, self.words));
-        let row = &mut out.rows[start..];
-        if !self.packing.pack_with(&mut self.encoder, &state, row) {
-            out.rows.truncate(start);
-            out.misfit = true;
-        } else if let Some(hash) = hash
-            && self.packing.columns.flags(row) & IS_WHOLE == 0
-        {
-            self.recent.insert(hash, state, row);
+        match self.words {
+            1 => out.rows.push(0),
+            words => out.rows.resize(start + words, 0),
         }
+        if self.packing.pack_with(&mut self.encoder, state, &mut out.rows[start..]) {
+            return Some(&out.rows[start..]);
+        }
+        out.rows.truncate(start);
+        out.misfit = true;
+        None
+    }
+
+    #[inline(always)]
+    fn in_scene<T>(
+        &mut self,
+        state: &S,
+        with_patterns: bool,
+        body: impl FnOnce(&mut Self) -> Result<T, Fault>,
+    ) -> Result<T, Fault> {
+        let spec = self.packing.spec;
+        let live = (!spec.tokens.is_empty()).then(|| spec.count_tokens(state)).transpose()?;
+        let mut scene = self.scene.take().expect("an expander does not call itself");
+        if let Some(live) = live {
+            scene.live.clone_from(&live);
+            self.live = live;
+        }
+        let result = scene.enter(with_patterns, || body(self));
+        self.scene = Some(scene);
+        result
     }
 
     /// Expands `state`. The error is a panic, after which `out` is as it was.
     fn try_expand(&mut self, state: &S, out: &mut Successors) -> Result<(), Fault> {
         let spec = self.packing.spec;
         let before = (out.rows.len(), out.labels.len(), out.faults.len(), out.loops);
-        let mut scene = std::mem::take(&mut self.scene);
-        scene.live.clone_from(&self.live);
-        let result = scene.enter(self.labels.is_some(), || {
+        let result = self.in_scene(state, self.labels.is_some(), |this| {
             for (operation, rule) in (0..).map(OperationId).zip(&spec.rules) {
-                if let Err(fault) = rule.expand(spec, operation, state, self, out) {
+                if let Err(fault) = rule.expand(spec, operation, state, this, out) {
                     out.faults.push((None, fault));
                 }
             }
+            this.push_waiting(state, out);
             Ok(())
         });
-        self.scene = scene;
         if result.is_err() {
             out.rows.truncate(before.0);
             out.labels.truncate(before.1);
             out.faults.truncate(before.2);
             out.loops = before.3;
             self.branches.clear();
+            self.waiting.clear();
         }
         result
     }
@@ -175,7 +220,7 @@ impl<'a, S: Data> SpecExpander<'a, S> {
         request: &dyn Fn() -> Result<Json, Fault>,
         out: &mut Successors,
     ) {
-        if let Ok(Outcome { ending: Ending::Step { name, .. } }) = outcome {
+        if let Ok(Outcome { ending: Ending::Step(name), .. }) = outcome {
             self.note(operation, name, out);
         }
         let (spec, effects) = (self.packing.spec, effects.unwrap_or_default());
@@ -208,10 +253,10 @@ impl<'a, S: Data> SpecExpander<'a, S> {
                         Err(fault) => return out.faults.push((None, fault)),
                     };
                     out.labels.push(labels.intern(&Label { call, outcome, response, renaming }));
-                    self.push(next.unwrap_or_else(|| state.clone()), out);
+                    self.push(&mut next.or_else(|| Some(state.clone())), out);
                 }
-                (None, Some(next)) => self.push(next, out),
                 (None, None) => out.loops += 1,
+                (None, mut next) => self.push(&mut next, out),
             }
         }
         self.branches = branches;
@@ -220,13 +265,8 @@ impl<'a, S: Data> SpecExpander<'a, S> {
 
 impl<S: Data> Expander for SpecExpander<'_, S> {
     fn expand(&mut self, row: &[u64], out: &mut Successors) {
-        let spec = self.packing.spec;
-        let state = self.packing.unpack_with(&mut self.items, row);
+        let state = self.packing.unpack(row);
         self.expanded += 1;
-        match spec.count_tokens(&state) {
-            Ok(live) => self.live = live,
-            Err(fault) => return out.faults.push((None, fault)),
-        }
         if self.try_expand(&state, out).is_err() {
             // Plain calls are not guarded one by one. The others are, and say which call failed.
             let was_plain = std::mem::replace(&mut self.is_plain, false);
@@ -246,13 +286,17 @@ impl<S: Data> Expander for SpecExpander<'_, S> {
             }
             _ => {}
         }
-        if self.tested_row != row {
-            self.tested = None;
-            row.clone_into(&mut self.tested_row);
-        }
-        let state = self.tested.get_or_insert_with(|| packing.unpack_with(&mut self.items, row));
-        self.scene.live = packing.spec.count_tokens(state)?;
-        Ok(self.scene.enter(false, || packing.spec.decide(state, predicate))?)
+        let state = match self.tested.take() {
+            Some(state) if self.tested_row.iter().eq(row) => state,
+            _ => {
+                self.tested_row.clear();
+                self.tested_row.extend(row.iter().copied());
+                packing.unpack(row)
+            }
+        };
+        let answer = self.in_scene(&state, false, |_| packing.spec.decide(&state, predicate));
+        self.tested = Some(state);
+        Ok(answer?)
     }
 }
 

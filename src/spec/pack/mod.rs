@@ -14,7 +14,7 @@ mod recent;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::scene::Scene;
+use super::scene::{self, Scene};
 use super::{Data, Spec, panics};
 use crate::model::packing::{Expander, LabelTable, Packing, Repack};
 use crate::model::{Interner, Model, Predicate};
@@ -70,13 +70,13 @@ impl<'s, S: Data> SpecPacking<'s, S> {
         if !self.spec.tokens.is_empty() {
             return MAY_BE_CUT;
         }
-        let holds =
-            |index: &usize| self.spec.decide(state, Predicate::Property(*index)) == Ok(true);
-        match self.spec.decide(state, Predicate::Bound) {
-            Ok(true) => 0,
-            Ok(false) if self.invariants.iter().all(holds) => IS_SAFELY_CUT,
-            _ => MAY_BE_CUT,
-        }
+        let holds = |index: &usize| self.spec.holds(state, Predicate::Property(*index));
+        let standing = || match self.spec.holds(state, Predicate::Bound) {
+            true => 0,
+            false if self.invariants.iter().all(holds) => IS_SAFELY_CUT,
+            false => MAY_BE_CUT,
+        };
+        scene::try_pure(standing).unwrap_or(MAY_BE_CUT)
     }
 
     /// Packs `state` into a zeroed row, if it fits. Must be called in a scene.
@@ -84,23 +84,14 @@ impl<'s, S: Data> SpecPacking<'s, S> {
     fn pack_with(&self, encoder: &mut Encoder, state: &S, row: &mut [u64]) -> bool {
         let flags = self.standing(state);
         let (items, strings) = encoder.encode(flags, state);
-        let reads_back =
-            || decode::decode::<S>(&items[1..], strings).is_some_and(|it| it == *state);
+        let reads_back = || {
+            decode::decode(items[1..].iter().copied(), strings).is_some_and(|it: S| it == *state)
+        };
         if items.len() <= MOST_ITEMS && (self.is_standard || panics::catch(reads_back) == Ok(true))
         {
             return self.columns.pack(items, row);
         }
         self.columns.pack(&[flags | IS_WHOLE, self.whole.intern(state).into()], row)
-    }
-
-    #[inline]
-    fn unpack_with(&self, items: &mut Vec<u64>, row: &[u64]) -> S {
-        self.columns.unpack(row, items);
-        if items[0] & IS_WHOLE != 0 {
-            return self.whole.get(items[1] as u32).clone();
-        }
-        let strings = Strings { table: &self.strings, end: u64::MAX };
-        decode::decode(&items[1..], strings).expect("a row is read back before it is stored")
     }
 }
 
@@ -111,12 +102,17 @@ impl<S: Data> Packing<S> for SpecPacking<'_, S> {
 
     fn pack(&self, state: &S, row: &mut [u64]) -> bool {
         let mut encoder = Encoder::new(&self.strings);
-        let fits = Scene::default().enter(false, || Ok(self.pack_with(&mut encoder, state, row)));
+        let fits = Scene::blank().enter(false, || Ok(self.pack_with(&mut encoder, state, row)));
         fits.unwrap_or_else(|fault| panic!("a state cannot be hashed, compared or cloned: {fault}"))
     }
 
     fn unpack(&self, row: &[u64]) -> S {
-        self.unpack_with(&mut Vec::new(), row)
+        let mut items = self.columns.unpack(row);
+        if items.next().is_some_and(|flags| flags & IS_WHOLE != 0) {
+            return self.whole.get(items.next().unwrap_or(0) as u32).clone();
+        }
+        let strings = Strings { table: &self.strings, end: u64::MAX };
+        decode::decode(items, strings).expect("a row is read back before it is stored")
     }
 
     fn widen(&mut self) -> Repack {

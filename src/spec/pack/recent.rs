@@ -16,7 +16,8 @@ pub(super) struct Recent<S> {
 
 /// Places are added as they are needed, since a worker may not live long.
 const FEWEST_PLACES: usize = 1 << 6;
-const MOST_WORDS: usize = 1 << 14;
+/// More would hit more often, but fall out of the processor's cache.
+const MOST_WORDS: usize = 1 << 12;
 
 impl<S: Eq + Hash> Recent<S> {
     pub fn new(row_words: usize) -> Self {
@@ -41,14 +42,15 @@ impl<S: Eq + Hash> Recent<S> {
         }
     }
 
-    pub fn insert(&mut self, hash: u64, state: S, row: &[u64]) {
+    /// Swaps `state` for the one that had its place.
+    pub fn insert(&mut self, hash: u64, state: &mut Option<S>, row: &[u64]) {
         self.misses += 1;
         // A wide row means a large state, of which fewer should be kept.
         if self.misses > self.states.len() && self.words.len() < MOST_WORDS {
             *self = Self::with_places(self.states.len() * 2, self.stride);
         }
         let place = hash as usize & (self.states.len() - 1);
-        self.states[place] = Some(state);
+        std::mem::swap(&mut self.states[place], state);
         let words = &mut self.words[place * self.stride..][..self.stride];
         words[0] = hash;
         words[1..].copy_from_slice(row);
