@@ -136,6 +136,31 @@ impl<'g> Coverage<'g> {
         replay::verdict_on_trace(result)
     }
 
+    /// As [`add_knowing`](Self::add_knowing), for a trace that the oracle has accepted. Where the
+    /// calls alone decide the path, it is not judged again.
+    pub(crate) fn add_accepted(
+        &mut self,
+        trace: &Scenario,
+        tokens: &[(Token, Json)],
+    ) -> Result<(), Uncredited> {
+        let is_plain = self.atlas.is_plain();
+        let deciding_call = |entry: &Entry| {
+            let Entry::Step(step) = entry else { return None };
+            let call = step.response().and_then(|_| self.read_plain(step).ok())?;
+            // A Rust contract cannot tell whether it observes, and is never known to be total.
+            let operation = self.atlas.operation(call);
+            (operation.is_total && !operation.observes && step.start.is_none()).then_some(call)
+        };
+        if is_plain && let Some(calls) = trace.entries.iter().map(deciding_call).collect::<Option<Vec<_>>>() {
+            let counts = (self.scenarios, self.calls);
+            match self.add_plain(calls.into_iter()) {
+                Ok(()) => return Ok(()),
+                Err(_) => (self.scenarios, self.calls) = counts,
+            }
+        }
+        self.add_knowing(trace, tokens)
+    }
+
     /// A state that a run may be in at the start and after each entry, and how many others it may
     /// be in, for as long as the entries can be followed. This credits nothing.
     pub fn states_along(&mut self, entries: &[Entry]) -> Vec<(Json, usize)> {

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::race::{Tickets, entry_of, together};
+use super::race::{Tickets, together};
 use super::rig::Rig;
 use super::tokens::Bindings;
 use super::{Answer, Cause, DriverError, Error, Loss};
@@ -103,16 +103,16 @@ impl<M: Model> Session<'_, '_, M> {
 
     fn play(&mut self, entry: &Entry) -> Result<(), Halt> {
         let model = self.rig.model;
-        let calls = entry.steps().iter().map(|step| {
+        let resolve = |step: &Step| {
             self.bindings.resolve(model, step).map_err(|label| {
                 let (call, label) = (step.readable(), label.escape_debug());
                 Halt::Barred(format!("{call} takes {label}, which no response has shown"))
             })
-        });
-        match entry_of(calls.collect::<Result<_, _>>()?) {
-            Entry::Step(step) if step.poll_until.is_empty() => self.call(step)?,
-            Entry::Step(step) => self.poll(step)?,
-            group => self.make(group)?,
+        };
+        match entry.steps() {
+            [step] if step.poll_until.is_empty() => self.call(resolve(step)?)?,
+            [step] => self.poll(resolve(step)?)?,
+            group => self.make(Entry::Group(group.iter().map(resolve).collect::<Result<_, _>>()?))?,
         }
         let made = self.trace.last().map_or(&[][..], Entry::steps);
         for (step, made) in entry.steps().iter().zip(made) {
@@ -150,7 +150,13 @@ impl<M: Model> Session<'_, '_, M> {
     /// Makes a call or a race with real values, if the contract allows it here, and judges it.
     pub fn make(&mut self, mut entry: Entry) -> Result<(), Halt> {
         self.rig.check_limits()?;
-        if !self.profile.permits(entry.steps()) {
+        let signature = self.rig.model.signature();
+        // Every step's request has been checked by now, but for the values of its tokens.
+        let is_total = |step: &Step| {
+            signature.find_operation(&step.operation).is_some_and(|id| signature.operation(id).is_total)
+        };
+        let is_free = signature.tokens.is_empty() && entry.steps().iter().all(is_total);
+        if !is_free && !self.profile.permits(entry.steps()) {
             let calls: Vec<String> = entry.steps().iter().map(Step::readable).collect();
             let calls = calls.join(" racing ");
             return Err(Halt::Barred(format!(

@@ -121,8 +121,11 @@ impl<'t> Tally<'t> {
         }
         if !run.trace.is_empty() {
             let trace = Scenario { name: String::new(), entries: std::mem::take(&mut run.trace) };
-            // The run has judged this trace already. It is credited as far as it is right.
-            let credited = self.coverage.add_knowing(&trace, &run.given);
+            let credited = match run.halt {
+                None => self.coverage.add_accepted(&trace, &run.given),
+                // It is credited as far as it is right.
+                Some(_) => self.coverage.add_knowing(&trace, &run.given),
+            };
             self.uncredited += usize::from(credited.is_err() && run.halt.is_none());
             run.trace = trace.entries;
         }

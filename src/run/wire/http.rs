@@ -96,7 +96,7 @@ impl Caller {
         limit: Duration,
     ) -> Result<HttpResponse, Failure> {
         let mut head =
-            Request::builder().method(&*request.method).uri(format!("{base_url}{}", request.path));
+            Request::builder().method(&*request.method).uri([base_url, &request.path].concat());
         for (name, value) in &request.headers {
             head = head.header(name.as_str(), value.as_bytes());
         }

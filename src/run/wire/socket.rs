@@ -163,12 +163,25 @@ impl Transport for Socket {
         Ok(count > 0)
     }
 
-    /// An idle connection has nothing to read, not even its end.
+    /// An idle connection has nothing to read, not even its end. ureq asks as it puts one away
+    /// and again as it takes it out, and the second answer is enough.
     fn is_open(&mut self) -> bool {
-        let peeked = self.tcp.set_nonblocking(true).and_then(|()| self.tcp.peek(&mut [0]));
-        peeked.is_err_and(|error| error.kind() == ErrorKind::WouldBlock)
-            && self.tcp.set_nonblocking(false).is_ok()
+        self.sockets.progress().has_sent
+            || peek_now(&self.tcp).is_err_and(|error| error.kind() == ErrorKind::WouldBlock)
     }
+}
+
+#[cfg(unix)]
+fn peek_now(tcp: &TcpStream) -> io::Result<usize> {
+    use rustix::net::{RecvFlags, recv};
+    Ok(recv(tcp, &mut [0], RecvFlags::PEEK | RecvFlags::DONTWAIT)?.0)
+}
+
+#[cfg(not(unix))]
+fn peek_now(tcp: &TcpStream) -> io::Result<usize> {
+    tcp.set_nonblocking(true)?;
+    let peeked = tcp.peek(&mut [0]);
+    tcp.set_nonblocking(false).and(peeked)
 }
 
 /// Looks the one host up once, where ureq would for every request.
