@@ -31,6 +31,8 @@ pub enum Stop {
     Time,
     /// [`Limits::interrupt`].
     Interrupt,
+    /// A step or a property was too much work, or made too large a value.
+    Evaluation,
 }
 
 impl fmt::Display for Stop {
@@ -40,6 +42,7 @@ impl fmt::Display for Stop {
             Stop::Memory => "the limit on memory",
             Stop::Time => "the limit on time",
             Stop::Interrupt => "an interrupt",
+            Stop::Evaluation => "a limit on evaluation",
         })
     }
 }

@@ -136,7 +136,7 @@ pub enum Kind {
     Deadlock,
     /// An `assert` that failed.
     Assertion,
-    /// An evaluation error.
+    /// An evaluation error or, if it is inconclusive, a limit on evaluation.
     Error,
 }
 
@@ -210,13 +210,14 @@ fn judge_safety<M: Model>(
 impl PropertyResult {
     /// The result for an assertion that failed, or an evaluation error.
     fn of_fault(fault: Fault, witness: Option<Witness>) -> Self {
-        let (word, kind) = match fault.kind {
-            FaultKind::Assertion => ("assertion", Kind::Assertion),
-            FaultKind::Error | FaultKind::Assumption => ("error", Kind::Error),
+        let (word, kind, verdict) = match fault.kind {
+            FaultKind::Assertion => ("assertion", Kind::Assertion, Verdict::Violated),
+            FaultKind::Error | FaultKind::Assumption => ("error", Kind::Error, Verdict::Violated),
+            FaultKind::Limit => ("limit", Kind::Error, Verdict::Inconclusive),
         };
         let name =
             fault.place.as_ref().map_or(word.into(), |p| format!("{word} at line {}", p.line));
-        PropertyResult { witness, fault: Some(fault), ..Self::new(name, kind, Verdict::Violated) }
+        PropertyResult { witness, fault: Some(fault), ..Self::new(name, kind, verdict) }
     }
 }
 

@@ -67,7 +67,9 @@ pub fn simulate<M: Model>(model: &M, options: &Options, walks: u64, seed: u64) -
             break;
         }
         let is_full = options.limits.max_states.is_some_and(|most| report.states >= most);
-        report.stop = options.limits.exceeded().or(is_full.then_some(Stop::States));
+        let mut faults = report.properties.iter().flat_map(|result| &result.fault);
+        let gave_up = faults.any(Fault::is_limit).then_some(Stop::Evaluation);
+        report.stop = options.limits.exceeded().or(is_full.then_some(Stop::States)).or(gave_up);
         if report.stop.is_some() {
             break;
         }

@@ -20,8 +20,11 @@ use crate::model::Model;
 use crate::report::html;
 use crate::report::{self, style::count, style::counted};
 
+const SCENARIOS: &str = "scenarios.json";
 /// The size of a short step in a suite, from which to guess how many fit in a file.
 const USUAL_STEP_BYTES: u64 = 128;
+/// About what the files take to make, however small the graph.
+const REPORT_BYTES: u64 = 32 << 20;
 const SAMPLE_STATES: usize = 4096;
 
 #[derive(clap::Args)]
@@ -44,7 +47,8 @@ pub(super) fn run<M: Model>(
     let (graph, report) = context.searching(|options| {
         // The rest is for coverage and the report, which need memory for each state too.
         let mut search = options.clone();
-        search.limits.max_memory = options.limits.max_memory / 4 * 3;
+        let all = options.limits.max_memory;
+        search.limits.max_memory -= (all / 4).max(REPORT_BYTES.min(all / 5 * 2));
         let graph = StateGraph::build(model, &search);
         let report = check_graph(model, &graph, options);
         (graph, report)
@@ -61,9 +65,9 @@ pub(super) fn run<M: Model>(
     files.write_graph("graph.json", states, |count, out| {
         graph.write_json_of_first(count, model, out)
     })?;
-    let suite = files.write_suite(model, &graph)?;
-    files.write_coverage(&suite.coverage)?;
-    let scenarios = first_scenarios(&[files.folder.join("scenarios.json")]);
+    let mut suite = files.write_suite(model, &graph)?;
+    files.write_coverage(&mut suite.coverage)?;
+    let scenarios = first_scenarios(&[files.folder.join(SCENARIOS)]);
     let page =
         html::of_explore(model, &graph, &report, &suite, &scenarios, files.cap, &context.limits);
     files.write_page(&page)?;
@@ -96,6 +100,25 @@ impl Files<'_> {
         let _ = writeln!(self.lines, "{}", line.trim_end());
     }
 
+    /// Writes a file of up to `most` things, and again with fewer until it fits under the cap.
+    /// `write` says how many it wrote, and so does this.
+    fn write_capped(
+        &self,
+        name: &str,
+        mut most: usize,
+        mut write: impl FnMut(usize, &mut dyn Write) -> io::Result<usize>,
+    ) -> Result<usize, CliError> {
+        let path = self.folder.join(name);
+        loop {
+            self.context.write_file(&path, |out| write(most, out).map(|count| most = count))?;
+            let room = self.cap as f64 / path.metadata()?.len() as f64;
+            if most == 0 || room >= 1.0 {
+                return Ok(most);
+            }
+            most = (most as f64 * room * 0.9) as usize;
+        }
+    }
+
     /// Writes the default suite, or as many calls as fit under the cap.
     fn write_suite<M: Model>(
         &mut self,
@@ -103,42 +126,38 @@ impl Files<'_> {
         graph: &StateGraph<M::State>,
     ) -> Result<generate::Report, CliError> {
         let limits = self.context.limits.clone();
-        let mut options = generate::Options { limits, ..Default::default() };
-        let (mut max_calls, mut text) = (self.cap / USUAL_STEP_BYTES, Vec::new());
-        let suite = loop {
-            options.max_calls = Some(max_calls);
+        let (mut options, mut suite) = (generate::Options { limits, ..Default::default() }, None);
+        self.write_capped(SCENARIOS, (self.cap / USUAL_STEP_BYTES) as usize, |most, out| {
+            options.max_calls = Some(most as u64);
+            suite = None;
             let mut generator = Generator::new(model, graph, &options);
-            text.clear();
-            let is_full = |text: &&mut Vec<u8>| text.len() as u64 > self.cap / 16 * 15;
-            write_suite(&mut generator, &mut text, is_full, self.context)?;
-            let suite = generator.report();
-            if suite.calls == 0 || text.len() as u64 <= self.cap {
-                break suite;
-            }
-            max_calls = (suite.calls as f64 * 0.9 * self.cap as f64 / text.len() as f64) as u64;
-        };
-        let path = self.folder.join("scenarios.json");
-        self.context.write_file(&path, |out| out.write_all(&text))?;
+            let is_full = |out: &Counted| out.bytes > self.cap / 16 * 15;
+            write_suite(&mut generator, Counted { out, bytes: 0 }, is_full, self.context)?;
+            Ok(suite.insert(generator.report()).calls as usize)
+        })?;
+        let path = self.folder.join(SCENARIOS);
+        let suite =
+            suite.ok_or_else(|| CliError::new(format!("cannot write {}", path.display())))?;
         let whole = self.context.command_line("generate", &["-o", &path.to_string_lossy()]);
         let remark = format!("with only {}. For all:\n  {whole}", counted(suite.calls, "call"));
         let is_cut = suite.findings.ran_out_of_calls || suite.stop.is_some();
-        self.list("scenarios.json", if is_cut { &remark } else { "" });
+        self.list(SCENARIOS, if is_cut { &remark } else { "" });
         Ok(suite)
     }
 
-    /// Writes the coverage, with as many of its gaps as fit under the cap.
-    fn write_coverage(&mut self, whole: &Summary) -> Result<(), CliError> {
-        let mut summary = whole.clone();
-        let mut text = serde_json::to_string_pretty(&summary)?;
-        while text.len() as u64 >= self.cap && !summary.gaps.is_empty() {
-            summary.gaps_left_out += summary.gaps.drain(summary.gaps.len() / 2..).len() as u64;
-            text = serde_json::to_string_pretty(&summary)?;
-        }
-        self.context
-            .write_file(&self.folder.join("coverage.json"), |out| writeln!(out, "{text}"))?;
-        let (listed, all) =
-            (summary.gaps.len() as u64, summary.gaps.len() as u64 + summary.gaps_left_out);
-        let suite = self.folder.join("scenarios.json");
+    /// Writes the coverage, with as many of its gaps as fit under the cap, and leaves it as it was.
+    fn write_coverage(&mut self, summary: &mut Summary) -> Result<(), CliError> {
+        let all = summary.gaps.len() as u64 + summary.gaps_left_out;
+        let listed = self.write_capped("coverage.json", summary.gaps.len(), |most, out| {
+            let rest = summary.gaps.split_off(most);
+            summary.gaps_left_out = all - most as u64;
+            let written = serde_json::to_writer_pretty(&mut *out, summary);
+            summary.gaps_left_out -= rest.len() as u64;
+            summary.gaps.extend(rest);
+            written?;
+            writeln!(out).map(|()| most)
+        })? as u64;
+        let suite = self.folder.join(SCENARIOS);
         let arguments = [&suite.to_string_lossy(), "--json", "--gaps", &all.to_string()];
         let whole = self.context.command_line("coverage", &arguments);
         let remark =
@@ -164,26 +183,38 @@ impl Files<'_> {
         states: usize,
         write: impl Fn(usize, &mut dyn Write) -> io::Result<()>,
     ) -> Result<(), CliError> {
-        // The size of a sample says how many states to try; an overshoot is tried again, smaller.
-        let (path, mut kept) = (self.folder.join(name), states);
-        let scaled = |kept: usize, room: f64| states.min((kept as f64 * room) as usize);
+        // The size of a sample says how many states to try.
+        let mut most = states;
         if states > SAMPLE_STATES {
-            let mut sample = Vec::new();
+            let mut sample = Counted { out: &mut io::sink(), bytes: 0 };
             write(SAMPLE_STATES, &mut sample)?;
-            kept = scaled(SAMPLE_STATES, self.cap as f64 / sample.len() as f64);
+            most =
+                states
+                    .min(self.cap.saturating_mul(SAMPLE_STATES as u64).div_euclid(sample.bytes)
+                        as usize);
         }
-        loop {
-            self.context.write_file(&path, |out| write(kept, out))?;
-            let room = self.cap as f64 / path.metadata()?.len() as f64;
-            if kept == 0 || room >= 1.0 {
-                break;
-            }
-            kept = scaled(kept, room * 0.9);
-        }
+        let kept = self.write_capped(name, most, |most, out| write(most, out).map(|()| most))?;
+        let path = self.folder.join(name);
         let whole = self.context.command_line("graph", &["-o", &path.to_string_lossy()]);
         let (part, all) = (count(kept as u64), count(states as u64));
         let remark = format!("with the first {part} of {all} states. For all:\n  {whole}");
         self.list(name, if kept < states { &remark } else { "" });
         Ok(())
+    }
+}
+
+/// A writer that knows how much it has written.
+struct Counted<'w> {
+    out: &'w mut dyn Write,
+    bytes: u64,
+}
+
+impl Write for Counted<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.out.write(bytes).inspect(|&count| self.bytes += count as u64)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.out.flush()
     }
 }

@@ -151,7 +151,9 @@ impl<'g> Coverage<'g> {
             let operation = self.atlas.operation(call);
             (operation.is_total && !operation.observes && step.start.is_none()).then_some(call)
         };
-        if is_plain && let Some(calls) = trace.entries.iter().map(deciding_call).collect::<Option<Vec<_>>>() {
+        if is_plain
+            && let Some(calls) = trace.entries.iter().map(deciding_call).collect::<Option<Vec<_>>>()
+        {
             let counts = (self.scenarios, self.calls);
             match self.add_plain(calls.into_iter()) {
                 Ok(()) => return Ok(()),

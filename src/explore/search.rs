@@ -31,7 +31,9 @@ pub(crate) fn search<'m, M: Model>(
         let mut store = Store::new(model.packing(), keeps_edges);
         let mut search = Search::new(model.signature(), options, keeps_edges);
         search.rules.is_bounded = store.packing.has_bound();
-        search.summary.stop = search.run(&mut store, model.initial()).err();
+        let stop = search.run(&mut store, model.initial()).err();
+        let mut faults = search.summary.findings.iter().flat_map(|finding| &finding.fault);
+        search.summary.stop = stop.or(faults.any(Fault::is_limit).then_some(Stop::Evaluation));
         let is_whole = store.len() > 0 && search.expanded as usize == store.len();
         search.summary.extent = match search.was_cut {
             _ if !is_whole || search.summary.stop.is_some() => Extent::Stopped,

@@ -24,11 +24,16 @@ const NODES_PER_LOOK: usize = 256;
 
 pub(super) struct Board {
     pub network: Network,
-    /// False if some nodes were left without their moves.
-    pub is_whole: bool,
-    /// Whether that is because the budget of calls could not have reached them.
-    pub is_over_budget: bool,
+    /// Why some nodes were left without their moves, if any were.
+    pub cut: Option<Cut>,
     meaning: Meaning,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Cut {
+    /// The budget of calls could not have reached them.
+    OverBudget,
+    TooManyBranches,
 }
 
 enum Meaning {
@@ -57,7 +62,7 @@ impl Board {
         let moves = edges().map(|(from, way)| (Node(from.0), Node(way.to.0)));
         let meaning = Meaning::States(edges().map(|(_, way)| way.answer).collect());
         let network = Network::new(atlas.state_count(), moves);
-        Ok(Board { network, is_whole: true, is_over_budget: false, meaning })
+        Ok(Board { network, cut: None, meaning })
     }
 
     fn of_beliefs(atlas: &mut Atlas, budget: Budget, limits: &Limits) -> Result<Board, Stop> {
@@ -66,7 +71,7 @@ impl Board {
             false => u64::MAX,
         };
         let max_work = BASE_WORK + WORK_PER_EDGE * atlas.edge_count();
-        let (mut work, mut is_whole) = (0, true);
+        let (mut work, mut cut) = (0, None);
         // Each belief with its depth; `None` if a call left the graph, so that a scenario ends there.
         let mut nodes = vec![(Belief::initial(atlas), Some(0))];
         let mut ids = HashMap::from_iter([((nodes[0].0.clone(), true), Node(0))]);
@@ -82,8 +87,9 @@ impl Board {
                 );
             }
             for play in plays {
-                is_whole = work < max_work && (moves.len() as u64) < max_moves;
-                if !is_whole {
+                cut = (work >= max_work).then_some(Cut::TooManyBranches);
+                cut = cut.or((moves.len() as u64 >= max_moves).then_some(Cut::OverBudget));
+                if cut.is_some() {
                     break;
                 }
                 let (mut ways, mut writes) = (SmallVec::<[Way; 1]>::new(), false);
@@ -110,19 +116,13 @@ impl Board {
             let stop =
                 if from % NODES_PER_LOOK == 0 { limits.exceeded() } else { limits.expired() };
             stop.map_or(Ok(()), Err)?;
-            if !is_whole {
+            if cut.is_some() {
                 break;
             }
         }
         let network = Network::new(nodes.len(), links);
         let beliefs = nodes.into_iter().map(|(belief, _)| belief).collect();
-        let is_over_budget = !is_whole && work < max_work;
-        Ok(Board {
-            network,
-            is_whole,
-            is_over_budget,
-            meaning: Meaning::Beliefs { beliefs, moves },
-        })
+        Ok(Board { network, cut, meaning: Meaning::Beliefs { beliefs, moves } })
     }
 
     /// The branches that a move may take.

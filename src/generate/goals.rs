@@ -1,6 +1,6 @@
 //! Plans the routes for each goal.
 
-use super::board::Board;
+use super::board::{Board, Cut};
 use super::effects::{Evidence, Prover};
 use super::finale::Finale;
 use super::network::{Move, Network, Node, ROOT};
@@ -42,7 +42,7 @@ impl Goals<'_, '_> {
         if matches!(goal, Goal::Races | Goal::Faults) {
             self.findings.cases = Some(Share::new(routes.len() - walks, cases));
         }
-        self.findings.ran_out_of_calls = plan.ran_out || board.is_over_budget;
+        self.findings.ran_out_of_calls = plan.ran_out || board.cut == Some(Cut::OverBudget);
         plan.stop.or_else(|| self.limits.expired()).map_or(Ok(routes), Err)
     }
 

@@ -28,7 +28,7 @@ pub use report::{Findings, Proofs, Report, Share};
 
 use std::collections::VecDeque;
 
-use board::Board;
+use board::{Board, Cut};
 use goals::Goals;
 use names::Namer;
 use planner::{Budget, Walk};
@@ -107,7 +107,7 @@ impl Source {
         let spare = limits.memory_left().checked_sub(needed as u64).ok_or(Stop::Memory)?;
         limits.expired().map_or(Ok(()), Err)?;
         let board = Board::new(atlas, budget, limits)?;
-        findings.too_many_branches = !board.is_whole && !board.is_over_budget;
+        findings.too_many_branches = board.cut == Some(Cut::TooManyBranches);
         findings.too_deep = atlas.edges_from_depth(budget.length);
         let max_tour = ceiling.max(budget.calls.min(spare / BYTES_PER_EDGE as u64));
         let goals = Goals { board: &board, atlas, budget, max_tour, limits, findings };

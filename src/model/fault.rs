@@ -23,6 +23,8 @@ pub enum FaultKind {
     Assertion,
     /// An evaluation error, or a panic in a Rust contract.
     Error,
+    /// The evaluator gave up at one of its limits, so what the step or property does is unknown.
+    Limit,
 }
 
 /// Why a branch does not exist.
@@ -51,6 +53,10 @@ impl Fault {
     /// An evaluation error with no place.
     pub fn error(message: impl Into<String>) -> Fault {
         Fault { kind: FaultKind::Error, message: message.into(), place: None }
+    }
+
+    pub(crate) fn is_limit(&self) -> bool {
+        self.kind == FaultKind::Limit
     }
 }
 

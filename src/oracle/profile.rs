@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::event::{Clock, Event, Request, bad_step};
 use super::history::{Frontier, Judge};
 use super::recall::Recall;
-use super::rejection::{Attempt, Cause, Placed, Reason, Rejected, Rejection};
+use super::rejection::{Attempt, Cause, Doubt, Placed, Reason, Rejected, Rejection};
 use super::rules::{Effect, Listener, Rules};
 use super::search::{Aim, Detail, Survivor};
 use super::shared::{Fact, facts_of, take_common};
@@ -336,6 +336,10 @@ impl<'m, M: Model> Profile<'m, M> {
 }
 
 fn bad_start(state: Json, reasons: Vec<Reason>) -> Rejection {
+    let cause = match &reasons[..] {
+        [Reason::Fault(fault)] if fault.is_limit() => Cause::Doubt(Doubt::Limit(fault.clone())),
+        _ => Cause::ContractFault,
+    };
     let attempts = vec![Attempt { step: None, call: String::new(), state, reasons }];
-    Rejected { attempts, ..Rejected::new(Cause::ContractFault) }.into()
+    Rejected { attempts, ..Rejected::new(cause) }.into()
 }

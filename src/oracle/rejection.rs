@@ -62,6 +62,8 @@ pub enum Doubt {
     HiddenValue(usize),
     /// The step with this index shows more tokens that look alike than could be told apart.
     TooManyReadings(usize),
+    /// A step, an action or an invariant met a limit on evaluation.
+    Limit(Fault),
 }
 
 /// One place in an order of calls.
@@ -241,6 +243,7 @@ impl fmt::Display for Doubt {
             Doubt::Assumption(index, fault) => {
                 write!(f, "the contract may say nothing of step {}: {fault}", index + 1)
             }
+            Doubt::Limit(fault) => write!(f, "evaluation gave up: {fault}"),
             Doubt::HiddenValue(index) => {
                 write!(f, "the lost response to step {} hid an observed value", index + 1)
             }

@@ -287,7 +287,10 @@ impl<'m, M: Model> Rules<'m, M> {
             (listener.hear)(Effect::Unsure(&Doubt::HiddenValue));
         }
         if let Some(flaw) = next.as_ref().and_then(|next| self.flaw(next)) {
-            return (listener.hear)(Effect::Fails(flaw));
+            return match flaw {
+                Reason::Fault(fault) => fail(fault, listener),
+                flaw => (listener.hear)(Effect::Fails(flaw)),
+            };
         }
         let last = ways.len() - 1;
         for (index, shown) in ways.into_iter().enumerate() {
@@ -333,8 +336,12 @@ impl<'m, M: Model> Rules<'m, M> {
 }
 
 fn fail<S>(fault: Fault, listener: &mut Listener<S>) {
-    if fault.kind == FaultKind::Assumption {
-        (listener.hear)(Effect::Unsure(&|index| Doubt::Assumption(index, fault.clone())));
+    match fault.kind {
+        FaultKind::Assumption => {
+            (listener.hear)(Effect::Unsure(&|index| Doubt::Assumption(index, fault.clone())));
+        }
+        FaultKind::Limit => (listener.hear)(Effect::Unsure(&|_| Doubt::Limit(fault.clone()))),
+        FaultKind::Assertion | FaultKind::Error => {}
     }
     (listener.hear)(Effect::Fails(Reason::Fault(fault)));
 }

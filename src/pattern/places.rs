@@ -3,6 +3,11 @@
 //! A place is a JSON pointer. For a token inside a string, `~` and a regex with one group follow,
 //! as in `/headers/location~^/jobs/(.+)$`. No pointer has `~^` in it.
 
+use std::sync::LazyLock;
+
+use dashmap::DashMap;
+use regex::Regex;
+
 use super::Pattern;
 use crate::value::{Json, Text, Token, pointer_part};
 
@@ -18,7 +23,9 @@ pub(crate) fn value_at(response: &Json, place: &str, is_number: bool) -> Option<
     let (pointer, regex) = split_place(place);
     let whole = response.pointer(pointer)?;
     let Some(regex) = regex else { return Some(whole.clone()) };
-    let part = regex::Regex::new(regex).ok()?.captures(whole.as_str()?)?.get(1)?.as_str();
+    static COMPILED: LazyLock<DashMap<Text, Option<Regex>>> = LazyLock::new(DashMap::new);
+    let regex = COMPILED.entry(regex.into()).or_insert_with(|| Regex::new(regex).ok());
+    let part = regex.as_ref()?.captures(whole.as_str()?)?.get(1)?.as_str();
     if is_number { part.parse().ok().map(Json::Int) } else { Some(part.into()) }
 }
 

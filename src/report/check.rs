@@ -33,7 +33,7 @@ pub(crate) fn text(signature: &Signature, report: &Report) -> String {
     }
     let warning = paint(UNSURE, "warning");
     lines.extend(report.warnings.iter().map(|message| format!("{warning}: {message}")));
-    for property in report.properties.iter().filter(|p| p.verdict == Verdict::Violated) {
+    for property in report.properties.iter().filter(|p| went_wrong(p)) {
         lines.push(String::new());
         lines.extend(violation(signature, property, property.witness.as_ref()));
     }
@@ -86,6 +86,11 @@ pub(super) fn conclusion(report: &Report) -> String {
     text
 }
 
+/// Whether there is a [`violation`] to describe.
+pub(super) fn went_wrong(property: &PropertyResult) -> bool {
+    property.verdict == Verdict::Violated || property.fault.is_some()
+}
+
 /// What went wrong, with the steps of `witness`.
 pub(super) fn violation(
     signature: &Signature,
@@ -94,6 +99,7 @@ pub(super) fn violation(
 ) -> Vec<String> {
     let name = &property.name;
     let headline = match (&property.fault, property.kind) {
+        (Some(fault), _) if fault.is_limit() => format!("Evaluation gave up: {}", fault.message),
         (Some(fault), Kind::Error) => format!("Evaluation error: {}", fault.message),
         (Some(fault), _) => format!("Assertion: {}", fault.message),
         (None, Kind::Reachable) => format!("No reachable state meets {name}."),
@@ -105,7 +111,8 @@ pub(super) fn violation(
         }
         (None, _) => format!("{name} is false."),
     };
-    let mut lines = vec![paint(BAD, headline)];
+    let tone = if property.verdict == Verdict::Violated { BAD } else { UNSURE };
+    let mut lines = vec![paint(tone, headline)];
     lines.extend(property.fault.iter().flat_map(source_lines));
     let lasso = if let Some(Unmet::Never(lasso)) = &property.unmet { Some(lasso) } else { None };
     if let Some(witness) = witness {

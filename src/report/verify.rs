@@ -30,18 +30,24 @@ impl Traces<'_> {
     }
 
     pub fn text(&self) -> String {
-        let mut lines = Vec::new();
+        let (mut lines, mut rejected) = (Vec::new(), Vec::new());
         for (file, all) in &self.0 {
             for (index, judged) in all.iter().enumerate() {
                 let verdict = style::verdict(judged.verdict(), "inconclusive".len());
                 let steps = counted(judged.steps as u64, "step");
-                lines.push(format!("{verdict}  {} ({steps})", Self::title(file, all, index)));
-                if let Err(rejection) = &judged.result {
-                    lines.extend(rejection.to_string().lines().map(|line| format!("  {line}")));
-                    lines.push(String::new());
+                let line = format!("{verdict}  {} ({steps})", Self::title(file, all, index));
+                match &judged.result {
+                    Ok(_) => lines.push(line),
+                    Err(rejection) => {
+                        rejected.push(line);
+                        rejected.extend(rejection.to_string().lines().map(|it| format!("  {it}")));
+                        rejected.push(String::new());
+                    }
                 }
             }
         }
+        // Last, so that they do not scroll away.
+        lines.append(&mut rejected);
         let count = |verdict| self.each().filter(|(_, judged)| judged.verdict() == verdict).count();
         if let total @ 2.. = self.each().count() {
             lines.push(format!(
@@ -94,6 +100,7 @@ fn add_rejection(fields: &mut Object, rejected: &Rejected) {
         Cause::Mismatch => "mismatch",
         Cause::ContractFault => "contract_fault",
         Cause::Doubt(Doubt::Assumption(..)) => "assumption",
+        Cause::Doubt(Doubt::Limit(_)) => "evaluation_limit",
         Cause::Doubt(Doubt::HiddenValue(_)) => "hidden_value",
         Cause::Doubt(Doubt::TooManyReadings(_)) => "too_many_readings",
         Cause::BadStep(_) => "bad_step",

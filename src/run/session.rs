@@ -112,7 +112,9 @@ impl<M: Model> Session<'_, '_, M> {
         match entry.steps() {
             [step] if step.poll_until.is_empty() => self.call(resolve(step)?)?,
             [step] => self.poll(resolve(step)?)?,
-            group => self.make(Entry::Group(group.iter().map(resolve).collect::<Result<_, _>>()?))?,
+            group => {
+                self.make(Entry::Group(group.iter().map(resolve).collect::<Result<_, _>>()?))?
+            }
         }
         let made = self.trace.last().map_or(&[][..], Entry::steps);
         for (step, made) in entry.steps().iter().zip(made) {
@@ -153,7 +155,9 @@ impl<M: Model> Session<'_, '_, M> {
         let signature = self.rig.model.signature();
         // Every step's request has been checked by now, but for the values of its tokens.
         let is_total = |step: &Step| {
-            signature.find_operation(&step.operation).is_some_and(|id| signature.operation(id).is_total)
+            signature
+                .find_operation(&step.operation)
+                .is_some_and(|id| signature.operation(id).is_total)
         };
         let is_free = signature.tokens.is_empty() && entry.steps().iter().all(is_total);
         if !is_free && !self.profile.permits(entry.steps()) {

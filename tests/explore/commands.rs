@@ -43,8 +43,12 @@ fn output_is_the_same_at_any_thread_count() {
 fn the_sample_output_is_current() {
     let folder = tempfile::tempdir().unwrap();
     statewalk(&["explore", "models/register.contract", "-o"]).arg(folder.path()).assert().success();
-    let (mut fresh, sample) = (files_in(folder.path()), files_in(Path::new("out/register")));
-    fresh.retain(|name, _| sample.contains_key(name));
+    let [fresh, sample] = [folder.path(), Path::new("out/register")].map(|folder| {
+        let mut files = files_in(folder);
+        // It is not committed.
+        files.remove("report.html");
+        files
+    });
     assert!(sample.len() >= 4 && fresh == sample, "out/register is out of date");
 }
 
@@ -164,4 +168,28 @@ fn a_full_disk_is_an_error_and_a_closed_pipe_is_not() {
     let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_statewalk"));
     let output = command.args(["check", "models/bank.contract"]).stdout(writer).output().unwrap();
     assert_eq!((output.status.code(), &output.stderr[..]), (Some(0), &b""[..]));
+}
+
+#[test]
+fn no_command_passes_or_fails_a_step_that_is_too_much_work() {
+    let source =
+        "contract C\nstate s: string = \"x\"\noperation Go() {\n    for _ in 0..20 { s += s }\n}\n";
+    on_contract(source, "check").code(3).stdout_eq(str![[r#"
+C: 1 state, 0 transitions, depth 0 (stopped)
+  inconclusive  no deadlock
+  inconclusive  limit at line 4
+
+Evaluation gave up: this string would be longer than 1000000 bytes
+  at c.contract:4:22
+    for _ in 0..20 { s += s }
+  start
+         s = "x"
+     1. Go() fails
+
+Inconclusive. The search was stopped by a limit on evaluation.
+
+"#]]);
+    for command in ["explore", "generate", "graph", "check --simulate --walks 2"] {
+        on_contract(source, command).code(3);
+    }
 }

@@ -77,3 +77,25 @@ fn a_long_chain_has_a_whole_counterexample() {
     let report = check(&contract(source), &Options::default());
     assert_eq!(report.properties[0].witness.as_ref().unwrap().steps.len(), 20_000);
 }
+
+/// Each is too much for the evaluator, though nothing is known to be wrong with it.
+const TOO_MUCH: [&str; 7] = [
+    "operation Go() { s += s }",
+    "operation Go() { s = s + s + s }",
+    "operation Go() { require (0..9_000_000_000).to_set().len() > s.len() }",
+    "operation Go() { require (0..64).to_set().subsets().len() > 0 }",
+    "operation Go() { choose _ in 0..1_000_000; require false }",
+    "operation Go(a in 0..2000, b in 0..2000) {}",
+    "operation Go() {}\ninvariant Slow { (0..9_000_000_000).all(|n| n >= 0) }",
+];
+
+#[test]
+fn a_limit_on_evaluation_is_inconclusive() {
+    for (declarations, keep_going) in TOO_MUCH.into_iter().zip([false, true].into_iter().cycle()) {
+        let model = contract(&format!("contract C\nstate s: string = \"x\"\n{declarations}"));
+        let report = check(&model, &Options { keep_going, ..Options::default() });
+        let ending = (report.verdict(), report.stop, report.extent);
+        let expected = (Verdict::Inconclusive, Some(Stop::Evaluation), Extent::Stopped);
+        assert_eq!(ending, expected, "{declarations}");
+    }
+}

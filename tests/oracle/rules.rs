@@ -321,3 +321,23 @@ fn a_rejection_says_what_left_each_branch_out() {
         "`9..revision` has nothing to choose at test.contract:6:13"
     );
 }
+
+#[test]
+fn a_limit_on_evaluation_leaves_a_trace_undecided() {
+    const DOUBLE: &str = "for _ in 0..20 { s += s }";
+    const TOO_MANY: &str = "(0..64).to_set().subsets().len()";
+    for rest in [
+        format!("operation Go() {{ {DOUBLE}; respond ok {{ n: 1 }} }}"),
+        format!("operation Go() {{ respond ok {{ n: s.len() }} }}\naction Grow() {{ {DOUBLE} }}"),
+        format!(
+            "operation Go() {{ respond ok {{ n: s.len() }} }}\naction Grow(n in 0..{TOO_MANY}) {{}}"
+        ),
+        format!(
+            "operation Go() {{ s = \"\"; respond ok {{ n: 1 }} }}\ninvariant I {{ s != \"\" || {TOO_MANY} > 0 }}"
+        ),
+        format!("operation Go() {{ respond ok {{ n: 1 }} }}\ninvariant I {{ {TOO_MANY} > 0 }}"),
+    ] {
+        let model = contract(&format!("state s: string = \"xx\"\n{rest}"));
+        assert_eq!(verdict(&model, r#"Go -> {"n": 1}"#), Inconclusive, "{rest}");
+    }
+}

@@ -185,3 +185,29 @@ fn standard_types_count_at_their_extremes() {
     };
     assert_eq!(count(Nested::default(), 6, nested), 3 * 7 * 2 * 2 * 2);
 }
+
+#[test]
+fn strings_and_bytes_that_differ_in_one_place_are_told_apart() {
+    /// Zeros of each length up to 19, and those with a one in each place.
+    fn vary(bytes: &mut Vec<u8>, choice: u8) {
+        let (len, at) = (bytes.len(), usize::from(choice));
+        *bytes = vec![0; if at == 19 { (len + 1) % 20 } else { len }];
+        bytes.get_mut(at).into_iter().for_each(|byte| *byte = 1);
+    }
+    let text = |it: &mut String, choice| {
+        let mut bytes = it.clone().into_bytes();
+        vary(&mut bytes, choice);
+        *it = String::from_utf8(bytes).unwrap();
+    };
+    assert_eq!((count(String::new(), 20, text), count(Vec::new(), 20, vary)), (210, 210));
+}
+
+#[test]
+fn a_column_gives_up_its_spare_room_and_keeps_its_values() {
+    let change = |it: &mut (u64, u64, u64), choice| match choice {
+        0 => it.0 = (it.0 * 2 + 1) % (1 << 12),
+        1 => it.1 = if it.0 > 2000 { u64::MAX >> 20 } else { it.1 },
+        _ => it.2 = if it.1 > 0 { u64::MAX } else { it.2 },
+    };
+    assert_eq!(count((0, 0, 0), 3, change), 13 + 2 * 2);
+}

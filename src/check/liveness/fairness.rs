@@ -64,6 +64,7 @@ impl Duties {
 }
 
 /// The steps from `state` that fairness can force: those that change it, cut ones included.
+#[inline(always)]
 pub(super) fn moves(graph: &Topology, state: StateId) -> impl Iterator<Item = LabelId> {
     let changing = graph.edges(state).iter().filter(move |edge| edge.to != state);
     changing.map(|edge| edge.label).chain(graph.cuts(state).iter().copied())
@@ -171,11 +172,7 @@ impl<'a> Tally<'a> {
         let neglected: FixedBitSet = self.neglected_indexes().collect();
         let is_neglected =
             move |label| self.duties.index(label).is_some_and(|it| neglected.contains(it));
-        move |state| {
-            let mut edges = self.graph.edges(state).iter();
-            !edges.any(|edge| is_neglected(edge.label) && edge.to != state)
-                && !self.graph.cuts(state).iter().any(|&label| is_neglected(label))
-        }
+        move |state| !moves(self.graph, state).any(&is_neglected)
     }
 
     /// Whether a step ends the neglect of some call: by making it, by dropping a token as old as

@@ -5,7 +5,7 @@ use std::mem::take;
 
 use smallvec::SmallVec;
 
-use super::methods::arithmetic;
+use super::methods::{Failure, arithmetic};
 use super::{Flow, Held, Machine, Watch};
 use crate::lang::ir::{Binder, Change, Expr, Op, View};
 use crate::lang::table::Table;
@@ -128,7 +128,7 @@ fn apply<W: Watch>(
     place: W::Place,
     [first, second]: &mut [Value; 2],
     watch: &mut W,
-) -> Result<usize, String> {
+) -> Result<usize, Failure> {
     match change {
         Change::Insert | Change::Remove => watch.write_entry(place, first),
         Change::Assign | Change::Retain(_) | Change::Clear => watch.write(place),

@@ -62,7 +62,7 @@ impl<'a, W: Watch> Machine<'a, W> {
                 let (start, end) = (self.int(&expr.args[0])?, self.int(&expr.args[1])?);
                 let len = (i128::from(end) - i128::from(start) + i128::from(is_inclusive)).max(0);
                 let Ok(len) = isize::try_from(len) else {
-                    return Err(self.fail(expr, "this range's length overflows an int".into()));
+                    return Err(self.fail(expr, "this range's length overflows an int".to_owned()));
                 };
                 return Ok(Sequence {
                     of: Held::none(),

@@ -9,7 +9,19 @@ use crate::lang::types::Type;
 use crate::lang::value::Value;
 use crate::value::{Decimal, Text};
 
-type Computed = Result<Value, String>;
+type Computed = Result<Value, Failure>;
+
+/// Why there is no value.
+pub(super) enum Failure {
+    Error(String),
+    Limit(String),
+}
+
+impl From<String> for Failure {
+    fn from(message: String) -> Self {
+        Failure::Error(message)
+    }
+}
 
 #[inline]
 pub(super) fn arithmetic(operator: Arithmetic, left: &Value, right: &Value) -> Computed {
@@ -32,7 +44,7 @@ pub(super) fn arithmetic(operator: Arithmetic, left: &Value, right: &Value) -> C
         .map(Value::decimal),
         _ => return concatenate(left, right),
     };
-    result.ok_or_else(|| arithmetic_error(operator, left.as_number(), right.as_number()))
+    result.ok_or_else(|| arithmetic_error(operator, left.as_number(), right.as_number()).into())
 }
 
 #[cold]
@@ -50,16 +62,16 @@ fn concatenate(left: &Value, right: &Value) -> Computed {
 }
 
 #[inline]
-pub(super) fn check_length(len: usize) -> Result<(), String> {
+pub(super) fn check_length(len: usize) -> Result<(), Failure> {
     if len > MAX_LENGTH {
-        return Err(format!("this would have more than {MAX_LENGTH} elements"));
+        return Err(Failure::Limit(format!("this would have more than {MAX_LENGTH} elements")));
     }
     Ok(())
 }
 
-fn check_bytes(len: usize) -> Result<(), String> {
+fn check_bytes(len: usize) -> Result<(), Failure> {
     if len > MAX_LENGTH {
-        return Err(format!("this string would be longer than {MAX_LENGTH} bytes"));
+        return Err(Failure::Limit(format!("this string would be longer than {MAX_LENGTH} bytes")));
     }
     Ok(())
 }
@@ -148,7 +160,9 @@ fn zero(is_decimal: bool) -> Value {
 fn subsets(set: &Value, work_left: usize) -> Computed {
     let len = set.len();
     if len > MAX_LENGTH.ilog2() as usize || (len + 2) << len > 2 * work_left {
-        return Err(format!("a set of {len} elements has too many subsets to build"));
+        return Err(Failure::Limit(format!(
+            "a set of {len} elements has too many subsets to build"
+        )));
     }
     let subset = |mask: u32| {
         let members = set.elements().enumerate().filter(|(bit, _)| mask >> bit & 1 == 1);

@@ -16,6 +16,7 @@ mod tokens;
 mod watch;
 
 use self::memory::Memory;
+use self::methods::Failure;
 pub(crate) use self::patterns::to_pattern;
 pub(crate) use self::tokens::close_gaps;
 use self::watch::Held;
@@ -57,7 +58,8 @@ impl Program {
                 return;
             }
         }
-        machine.fail(&routine.body, format!("this step has more than {MAX_BRANCHES} branches"));
+        let message = format!("this step has more than {MAX_BRANCHES} branches");
+        machine.fail_as(FaultKind::Limit, &routine.body, message);
         let fault = machine.take_fault();
         emit(machine.watch, Err(fault));
     }
@@ -82,7 +84,7 @@ impl Program {
                 work_left = machine.work_left;
                 if (longer.len() + values.len()) * (tuple.len() + 1) > MAX_LENGTH {
                     let message = format!("these domains give more than {MAX_LENGTH} arguments");
-                    machine.fail(&parameter.domain, message);
+                    machine.fail_as(FaultKind::Limit, &parameter.domain, message);
                     return Err(machine.take_fault());
                 }
                 let extend = |value| tuple.iter().cloned().chain([value]).collect();
@@ -242,12 +244,16 @@ impl<'a, W: Watch> Machine<'a, W> {
 
     #[cold]
     fn give_up(&mut self, expr: &Expr) -> Exit {
-        self.fail(expr, format!("this takes too long: over {MAX_WORK} turns of loops and elements"))
+        let message = format!("this takes too long: over {MAX_WORK} turns of loops and elements");
+        self.fail_as(FaultKind::Limit, expr, message)
     }
 
     #[cold]
-    fn fail(&mut self, expr: &Expr, message: String) -> Exit {
-        self.fail_as(FaultKind::Error, expr, message)
+    fn fail(&mut self, expr: &Expr, failure: impl Into<Failure>) -> Exit {
+        match failure.into() {
+            Failure::Error(message) => self.fail_as(FaultKind::Error, expr, message),
+            Failure::Limit(message) => self.fail_as(FaultKind::Limit, expr, message),
+        }
     }
 
     #[cold]

@@ -7,6 +7,7 @@ use crate::lang::ir::{Expr, Matcher, Op};
 use crate::lang::limits::MAX_TYPE_DEPTH;
 use crate::lang::types::Type;
 use crate::lang::value::{HeldPattern, Value};
+use crate::model::FaultKind;
 use crate::pattern::{Pattern, Test};
 use crate::value::Json;
 
@@ -54,7 +55,7 @@ impl<'a, W: Watch> Machine<'a, W> {
         let pattern = self.pattern(expr)?;
         let Some(size) = measure(&pattern, 2 * MAX_TYPE_DEPTH) else {
             let message = format!("this pattern is nested more than {} deep", 2 * MAX_TYPE_DEPTH);
-            return Err(self.fail(expr, message));
+            return Err(self.fail_as(FaultKind::Limit, expr, message));
         };
         self.spend(size, expr)?;
         Ok(Value::Pattern(Arc::new(HeldPattern { pattern, size })))

@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 
 use crate::model::{Call, Model};
 use crate::oracle::event::Event;
-use crate::oracle::rejection::Doubt;
+use crate::oracle::rejection::{Doubt, Reason};
 use crate::oracle::rules::{Effect, Listener, Rules, World};
 use crate::value::Json;
 
@@ -137,7 +137,10 @@ impl<'r, 'm, M: Model> Moves<'r, 'm, M> {
     fn run_actions(&mut self, from: u32, class: u32, keys: Option<&[Json]>) -> Targets {
         let (world, mut found) = (&self.worlds[from as usize], Vec::new());
         let locality = |call: &Call| self.rules.model.locality(call);
-        for call in self.rules.action_calls(world).iter().flatten() {
+        let calls = self.rules.action_calls(world);
+        let mut limit =
+            calls.iter().find_map(|it| it.as_ref().err().filter(|it| it.is_limit())).cloned();
+        for call in calls.iter().flatten() {
             if keys.is_some_and(|keys| locality(call).is_some_and(|key| !keys.contains(&key))) {
                 continue;
             }
@@ -149,12 +152,13 @@ impl<'r, 'm, M: Model> Moves<'r, 'm, M> {
                 }
             }
             self.calls_run += 1;
-            self.rules.act(world, call, &mut |effect| {
-                if let Effect::Fits { next, .. } = effect {
-                    found.push(next);
-                }
+            self.rules.act(world, call, &mut |effect| match effect {
+                Effect::Fits { next, .. } => found.push(next),
+                Effect::Fails(Reason::Fault(fault)) if fault.is_limit() => limit = Some(fault),
+                _ => {}
             });
         }
+        self.doubt = self.doubt.take().or(limit.map(Doubt::Limit));
         self.remember(from, class, found, false)
     }
 

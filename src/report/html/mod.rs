@@ -161,11 +161,12 @@ impl<'a, M: Model> Page<'a, M> {
 
     fn add_property(&mut self, property: &PropertyResult) {
         let (signature, title) = (self.states.model.signature(), super::check::title(property));
-        let (group, detail) = match property.verdict {
-            Verdict::Violated => {
+        let went_wrong = super::check::went_wrong(property);
+        let (group, detail) = match went_wrong {
+            true => {
                 ("Counterexamples", super::check::violation(signature, property, None).join("\n"))
             }
-            _ => ("Ways to goals", super::liveness::doubt(property).unwrap_or_default()),
+            false => ("Ways to goals", super::liveness::doubt(property).unwrap_or_default()),
         };
         let walk = property.witness.as_ref().and_then(|witness| {
             let note = match (&property.unmet, witness.loop_from) {
@@ -184,8 +185,8 @@ impl<'a, M: Model> Page<'a, M> {
             self.add_witness(group, &title, note, witness)
         });
         // The finding reads on its own, as the terminal's does; the walk's note need not repeat its steps.
-        let detail = match (property.verdict, &property.witness) {
-            (Verdict::Violated, Some(witness)) if witness.steps.len() <= MOST_LISTED_STEPS => {
+        let detail = match &property.witness {
+            Some(witness) if went_wrong && witness.steps.len() <= MOST_LISTED_STEPS => {
                 super::check::violation(signature, property, Some(witness)).join("\n")
             }
             _ => detail,
