@@ -1,29 +1,32 @@
 //! Contracts in Rust beside Stateright, each with the state type that its Stateright model has.
 
+use std::borrow::{Borrow, BorrowMut};
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use statewalk::Verdict;
 use statewalk::check::check;
 use statewalk::prelude::*;
+use statewalk::spec::Data;
 
 use crate::support::{fastest, figure, heading, peer, row};
 
 pub fn against_stateright() {
     heading(&["Workload", "States", "Transitions", "Stateright", "statewalk", "Lead"]);
-    compare("twophase 9", &two_phase(9));
-    compare("bank-map 4 200", &bank(4, 200));
-    compare("bank-map 5 200", &bank(5, 200));
+    compare("twophase 9", "", &two_phase(9));
+    compare("bank-map 4 200", "", &bank::<Accounts>(4, 200));
+    compare("bank-map 5 200", "", &bank::<Accounts>(5, 200));
+    compare("bank-map 5 200", ", in a struct", &bank::<Bank>(5, 200));
 }
 
-fn compare(workload: &str, model: &impl Model) {
+fn compare(workload: &str, remark: &str, model: &impl Model) {
     let pool = rayon::ThreadPoolBuilder::new().num_threads(2).build().unwrap();
     let (seconds, report) = fastest(|| pool.install(|| check(model, &Default::default())));
     assert_eq!(report.verdict(), Verdict::Holds);
     let theirs = peer("stateright", workload).inspect(|run| assert_eq!(run.1, report.states));
     let theirs = theirs.map(|(seconds, _)| seconds);
     row(&[
-        &workload,
+        &[workload, remark].concat(),
         &report.states,
         &report.transitions,
         &figure(theirs, " s"),
@@ -97,29 +100,46 @@ fn two_phase(n: usize) -> Spec<Commit> {
     spec
 }
 
-type Bank = BTreeMap<String, i64>;
+type Accounts = BTreeMap<String, i64>;
 
-fn bank(accounts: usize, cap: i64) -> Spec<Bank> {
+#[derive(Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+struct Bank {
+    accounts: Accounts,
+}
+
+impl Borrow<Accounts> for Bank {
+    fn borrow(&self) -> &Accounts {
+        &self.accounts
+    }
+}
+
+impl BorrowMut<Accounts> for Bank {
+    fn borrow_mut(&mut self) -> &mut Accounts {
+        &mut self.accounts
+    }
+}
+
+fn bank<S: Data + Default + BorrowMut<Accounts>>(accounts: usize, cap: i64) -> Spec<S> {
     let ids = || (0..accounts).map(|index| format!("account{index}"));
     let payments = || ids().flat_map(|id| [10, 30, 50].map(|amount| (id.clone(), amount)));
     let not_found = || respond("not_found", pattern!({ "status": 404 }));
-    let pay = move |id: &String, amount: i64, bank: &Bank| match bank.get(id) {
+    let pay = move |id: &String, amount: i64, bank: &S| match bank.borrow().get(id) {
         None => not_found(),
         Some(old) if old + amount < 0 => respond("insufficient", pattern!({ "status": 400 })),
         Some(old) => {
             respond("ok", pattern!({ "status": 200, "body": { "balance": old + amount } }))
-                .then(bank, |bank| *bank.get_mut(id).unwrap() += amount)
+                .then(bank, |bank| *bank.borrow_mut().get_mut(id).unwrap() += amount)
         }
     };
 
-    let mut spec = Spec::new("Bank", Bank::new());
-    spec.operation("CreateAccount", |id: &String, bank| match bank.contains_key(id) {
+    let mut spec = Spec::new("Bank", S::default());
+    spec.operation("CreateAccount", |id: &String, bank| match bank.borrow().contains_key(id) {
         true => respond("exists", pattern!({ "status": 409 })),
         false => respond("created", pattern!({ "status": 201, "body": { "balance": 0 } }))
-            .then(bank, |bank| bank.insert(id.clone(), 0)),
+            .then(bank, |bank| bank.borrow_mut().insert(id.clone(), 0)),
     })
     .over(ids());
-    spec.operation("GetBalance", move |id: &String, bank| match bank.get(id) {
+    spec.operation("GetBalance", move |id: &String, bank| match bank.borrow().get(id) {
         None => not_found(),
         Some(balance) => respond("ok", pattern!({ "status": 200, "body": { "balance": balance } })),
     })
@@ -127,12 +147,15 @@ fn bank(accounts: usize, cap: i64) -> Spec<Bank> {
     spec.operation("Deposit", move |(id, amount), bank| pay(id, *amount, bank)).over(payments());
     spec.operation("Withdraw", move |(id, amount): &(_, i64), bank| pay(id, -amount, bank))
         .over(payments());
-    spec.operation("DeleteAccount", move |id: &String, bank| match bank.contains_key(id) {
-        false => not_found(),
-        true => respond("deleted", pattern!({ "status": 204 })).then(bank, |bank| bank.remove(id)),
+    spec.operation("DeleteAccount", move |id: &String, bank| {
+        match bank.borrow().contains_key(id) {
+            false => not_found(),
+            true => respond("deleted", pattern!({ "status": 204 }))
+                .then(bank, |bank| bank.borrow_mut().remove(id)),
+        }
     })
     .over(ids());
-    spec.invariant("NoOverdraft", |bank| bank.values().all(|&balance| balance >= 0));
-    spec.bound(move |bank| bank.values().all(|&balance| balance <= cap));
+    spec.invariant("NoOverdraft", |bank| bank.borrow().values().all(|&balance| balance >= 0));
+    spec.bound(move |bank| bank.borrow().values().all(|&balance| balance <= cap));
     spec
 }

@@ -155,6 +155,7 @@ fn states_may_outgrow_any_row() {
     assert_eq!(count(Vec::new(), 1, grow), 1101);
     let next = |it: &mut String, _| *it = ((it.parse::<u32>().unwrap() + 1) % 600).to_string();
     assert_eq!(count("0".to_owned(), 1, next), 600);
+    assert_eq!(count(Vec::new(), 1, |it, _| it.extend((it.len() < 1100).then_some(()))), 1101);
     assert_eq!(count((), 1, |(), _| {}), 1);
 }
 
@@ -210,4 +211,42 @@ fn a_column_gives_up_its_spare_room_and_keeps_its_values() {
         _ => it.2 = if it.1 > 0 { u64::MAX } else { it.2 },
     };
     assert_eq!(count((0, 0, 0), 3, change), 13 + 2 * 2);
+}
+
+/// Such a struct is not read back while its `Hash` and its `Serialize` agree.
+#[test]
+fn a_plain_struct_counts_when_either_hash_or_serde_loses_something_late() {
+    #[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+    struct WeakHash(Vec<u64>);
+    impl Hash for WeakHash {
+        fn hash<H: Hasher>(&self, hasher: &mut H) {
+            capped(&self.0).hash(hasher);
+        }
+    }
+    #[derive(Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+    struct WeakSerde(#[serde(serialize_with = "write_capped")] Vec<u64>);
+    fn capped(numbers: &[u64]) -> Vec<u64> {
+        numbers.iter().map(|&number| number.min(200)).collect()
+    }
+    fn write_capped<S: serde::Serializer>(numbers: &[u64], to: S) -> Result<S::Ok, S::Error> {
+        capped(numbers).serialize(to)
+    }
+    fn next(numbers: &mut Vec<u64>) {
+        *numbers = vec![numbers.first().map_or(0, |number| (number + 1) % 300)];
+    }
+    assert_eq!(count(WeakHash::default(), 1, |it, _| next(&mut it.0)), 301);
+    assert_eq!(count(WeakSerde::default(), 1, |it, _| next(&mut it.0)), 301);
+
+    #[derive(Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+    struct Plain {
+        bytes: (Vec<u8>, u8),
+        names: BTreeMap<String, Option<i32>>,
+    }
+    let change = |it: &mut Plain, choice| match choice {
+        0 => it.bytes.0 = b"a".to_vec(),
+        1 => it.bytes.1 = 255,
+        2 => drop(it.names.insert("a".into(), Some(-1))),
+        _ => drop(it.names.insert(String::new(), None)),
+    };
+    assert_eq!(count(Plain::default(), 4, change), 16);
 }

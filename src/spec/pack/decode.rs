@@ -6,12 +6,16 @@ use std::fmt::Display;
 
 use serde::de::{self, DeserializeOwned, DeserializeSeed, IntoDeserializer, Visitor};
 
-use super::MOST_ITEMS;
 use super::encode::Strings;
 
+/// `most_len` keeps a wrong guess from building a huge collection.
 #[inline]
-pub(super) fn decode<T: DeserializeOwned>(items: impl Items, strings: Strings) -> Option<T> {
-    T::deserialize(&mut Decoder { items, strings }).ok()
+pub(super) fn decode<T: DeserializeOwned>(
+    items: impl Items,
+    strings: Strings,
+    most_len: usize,
+) -> Option<T> {
+    T::deserialize(&mut Decoder { items, strings, most_len }).ok()
 }
 
 pub(super) trait Items: Iterator<Item = u64> {}
@@ -21,13 +25,20 @@ impl<I: Iterator<Item = u64>> Items for I {}
 struct Decoder<'i, I> {
     items: I,
     strings: Strings<'i>,
+    most_len: usize,
 }
 
 #[derive(Debug, thiserror::Error)]
 #[error("the items are not those of this type")]
-struct WrongGuess;
+pub(super) struct WrongGuess;
 
 impl de::Error for WrongGuess {
+    fn custom<T: Display>(_: T) -> Self {
+        WrongGuess
+    }
+}
+
+impl serde::ser::Error for WrongGuess {
     fn custom<T: Display>(_: T) -> Self {
         WrongGuess
     }
@@ -56,7 +67,7 @@ impl<'i, I: Items> Decoder<'i, I> {
     #[inline]
     fn counted_parts(&mut self) -> Decoded<Parts<'_, 'i, I>> {
         let len = self.next()?;
-        if len <= MOST_ITEMS as u64 { Ok(self.parts(len as usize)) } else { Err(WrongGuess) }
+        if len <= self.most_len as u64 { Ok(self.parts(len as usize)) } else { Err(WrongGuess) }
     }
 }
 

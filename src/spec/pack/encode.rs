@@ -1,8 +1,10 @@
 //! A state's items, taken from what its `Hash` writes.
 
-use std::any::type_name;
 use std::hash::{Hash, Hasher};
 
+use serde::Serialize;
+
+use super::mirror::Mirror;
 use crate::model::Interner;
 use crate::value::Text;
 
@@ -10,18 +12,6 @@ use crate::value::Text;
 const END_OF_STRING: u8 = 0xff;
 const MOST_CACHED_STRINGS: usize = 1 << 14;
 const SHORT_CODES: usize = 1 << 7;
-
-/// Whether `T` is made only of standard types, whose `Hash` and `Deserialize` are known to agree.
-/// Bytes are left out, since one of them can be taken for [`END_OF_STRING`].
-pub(super) fn is_standard<T>() -> bool {
-    const PLAIN: &str = "bool char u16 u32 u64 u128 usize i16 i32 i64 i128 isize \
-        alloc::string::String alloc::vec::Vec alloc::collections::vec_deque::VecDeque \
-        alloc::collections::btree::map::BTreeMap alloc::collections::btree::set::BTreeSet \
-        core::option::Option";
-    let mut names =
-        type_name::<T>().split(['<', '>', '(', ')', ',', ' ']).filter(|it| !it.is_empty());
-    names.all(|name| PLAIN.split(' ').any(|plain| plain == name))
-}
 
 pub(super) struct Encoder<'p> {
     items: Vec<u64>,
@@ -44,15 +34,36 @@ impl<'p> Encoder<'p> {
         Encoder { items, pending, short, long, strings, short_codes, codes }
     }
 
-    /// `first`, and then the items of `value`; and the strings among them.
+    /// Makes the items `first`, and then those of `value`.
     #[inline]
-    pub fn encode(&mut self, first: u64, value: &impl Hash) -> (&[u64], Strings<'p>) {
+    pub fn encode(&mut self, first: u64, value: &impl Hash) {
         (self.strings.end, self.pending) = (0, 0);
         self.items.clear();
         self.items.push(first);
         value.hash(self);
         self.end_integers();
-        (&self.items, self.strings)
+    }
+
+    #[inline]
+    pub fn items(&self) -> &[u64] {
+        &self.items
+    }
+
+    /// The strings among the items.
+    #[inline]
+    pub fn strings(&self) -> Strings<'p> {
+        self.strings
+    }
+
+    /// Whether `value`, which has just been encoded, serializes to the same items.
+    #[inline]
+    pub fn is_mirrored_by(&mut self, value: &impl Serialize) -> bool {
+        let (len, strings) = (self.items.len(), self.strings);
+        let is_same =
+            value.serialize(Mirror(self)).is_ok() && self.items[1..len] == self.items[len..];
+        self.items.truncate(len);
+        self.strings = strings;
+        is_same
     }
 
     #[inline(always)]
@@ -129,7 +140,8 @@ fn as_words(bytes: &[u8]) -> Option<[u64; 2]> {
         let [low, high] = [low, high].map(|it| u64::from(u32::from_le_bytes(*it)));
         [low | high << (8 * (bytes.len() - 4)), 0]
     } else {
-        [bytes.iter().rfold(0, |word, byte| word << 8 | u64::from(*byte)), 0]
+        let byte = |at: usize| bytes.get(at).map_or(0, |&byte| u64::from(byte) << (8 * at));
+        [byte(0) | byte(1) | byte(2), 0]
     })
 }
 

@@ -4,6 +4,7 @@ use std::mem::needs_drop;
 use std::sync::atomic::Ordering;
 
 use super::encode::Encoder;
+use super::makeup::Makeup;
 use super::recent::Recent;
 use super::{IS_SAFELY_CUT, IS_WHOLE, MAY_BE_CUT, SpecPacking};
 use crate::model::packing::{
@@ -136,7 +137,7 @@ impl<'a, S: Data> SpecExpander<'a, S> {
     #[inline(always)]
     fn push(&mut self, next: &mut Option<S>, out: &mut Successors) {
         let Some(state) = next else { return };
-        if self.packing.is_standard {
+        if self.packing.makeup != Makeup::Unknown {
             self.push_unknown(state, out);
             return;
         }

@@ -3,25 +3,28 @@
 //! A state is first a list of small numbers, its *items*: what its `Hash` writes, with strings
 //! interned. Equal states must hash alike, so they have equal items, whatever their serde form.
 //! Different states might too, so the items count only if `Deserialize` makes of them a state that
-//! is `==` to the first. Any other state is interned whole, and its items are its number.
+//! is `==` to the first, or its [`Makeup`] shows that it would. Any other state is interned whole, and its items are its number.
 //! Either way, two rows are equal just when their states are.
 
 mod columns;
 mod decode;
 mod encode;
 mod expander;
+mod makeup;
+mod mirror;
 mod recent;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::scene::{self, Scene};
-use super::{Data, Spec, panics};
+use super::{Data, Spec};
 use crate::model::packing::{Expander, LabelTable, Packing, Repack};
 use crate::model::{Interner, Model, Predicate};
 use crate::value::Text;
 use columns::Columns;
 use encode::{Encoder, Strings};
 pub(super) use expander::SpecExpander;
+use makeup::Makeup;
 
 /// A state with more items is stored whole, so that it cannot make every row as wide as itself.
 const MOST_ITEMS: usize = 1024;
@@ -36,8 +39,7 @@ const IS_WHOLE: u64 = 4;
 pub(super) struct SpecPacking<'s, S> {
     spec: &'s Spec<S>,
     invariants: Vec<usize>,
-    /// Whether every state is sure to read back, so that none need be tried.
-    is_standard: bool,
+    makeup: Makeup,
     columns: Columns,
     strings: Interner<Text>,
     whole: Interner<S>,
@@ -52,7 +54,7 @@ impl<'s, S: Data> SpecPacking<'s, S> {
         SpecPacking {
             spec,
             invariants,
-            is_standard: encode::is_standard::<S>(),
+            makeup: Makeup::of::<S>(),
             columns,
             strings,
             whole,
@@ -83,15 +85,24 @@ impl<'s, S: Data> SpecPacking<'s, S> {
     #[inline]
     fn pack_with(&self, encoder: &mut Encoder, state: &S, row: &mut [u64]) -> bool {
         let flags = self.standing(state);
-        let (items, strings) = encoder.encode(flags, state);
-        let reads_back = || {
-            decode::decode(items[1..].iter().copied(), strings).is_some_and(|it: S| it == *state)
-        };
-        if items.len() <= MOST_ITEMS && (self.is_standard || panics::catch(reads_back) == Ok(true))
-        {
-            return self.columns.pack(items, row);
+        encoder.encode(flags, state);
+        if encoder.items().len() <= MOST_ITEMS && self.reads_back(encoder, state) {
+            return self.columns.pack(encoder.items(), row);
         }
         self.columns.pack(&[flags | IS_WHOLE, self.whole.intern(state).into()], row)
+    }
+
+    /// Whether the items that `state` has just been encoded as would give it back.
+    #[inline]
+    fn reads_back(&self, encoder: &mut Encoder, state: &S) -> bool {
+        let is_proved = || {
+            (self.makeup == Makeup::Structs && encoder.is_mirrored_by(state)) || {
+                let items = encoder.items()[1..].iter().copied();
+                decode::decode(items, encoder.strings(), MOST_ITEMS)
+                    .is_some_and(|it: S| it == *state)
+            }
+        };
+        self.makeup == Makeup::Standard || scene::try_pure(is_proved) == Some(true)
     }
 }
 
@@ -112,7 +123,7 @@ impl<S: Data> Packing<S> for SpecPacking<'_, S> {
             return self.whole.get(items.next().unwrap_or(0) as u32).clone();
         }
         let strings = Strings { table: &self.strings, end: u64::MAX };
-        decode::decode(items, strings).expect("a row is read back before it is stored")
+        decode::decode(items, strings, usize::MAX).expect("a row is read back before it is stored")
     }
 
     fn widen(&mut self) -> Repack {
