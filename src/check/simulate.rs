@@ -123,7 +123,8 @@ impl<'a, M: Model> Walker<'a, M> {
                 options.limits.expired()
             };
             let has_failed = walker.findings.iter().any(|found| found.verdict == Verdict::Violated);
-            if (has_failed && !options.keep_going) || stop.is_some() || !walker.step() {
+            let gave_up = walker.findings.iter().flat_map(|it| &it.fault).any(Fault::is_limit);
+            if (has_failed && !options.keep_going) || gave_up || stop.is_some() || !walker.step() {
                 break;
             }
         }

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use super::source::{Source, WithModel};
 use super::start::refused;
 use super::{CliError, Context};
-use crate::fixture::{Fixture, Leniency, nearest};
+use crate::fixture::{Fixture, Leniency, Unreached, nearest};
 use crate::limits::Verdict;
 use crate::model::Model;
 use crate::report::fixture::Finding;
@@ -159,12 +159,16 @@ fn first_where<M: Model>(
     context: &Context,
 ) -> Result<States<M>, CliError> {
     let condition = model.expression(source).map_err(CliError::new)?;
-    let (has_failed, other) = (AtomicBool::new(false), OnceLock::new());
+    let (has_failed, other, limit) = (AtomicBool::new(false), OnceLock::new(), OnceLock::new());
     let fits = |state: &M::State| match condition(state) {
         Ok(Json::Bool(fits)) => fits,
         // This ends the search, which could never succeed.
         Ok(value) => {
             other.get_or_init(|| value.kind());
+            true
+        }
+        Err(fault) if fault.is_limit() => {
+            limit.get_or_init(|| fault);
             true
         }
         // `accounts["bob"] == 10` is not true where there is no such account.
@@ -178,7 +182,7 @@ fn first_where<M: Model>(
     if let Some(kind) = other.get() {
         return Err(CliError::new(format!("--where must be true or false, not {kind}")));
     }
-    Ok(match way {
+    Ok(match limit.into_inner().map_or(way, |fault| Err(Unreached::Fault(fault))) {
         Ok(way) => Ok(vec![model.state_from_json(way.last_state())?]),
         Err(why) => {
             let note = if has_failed.into_inner() { "; in some, it has no value" } else { "" };

@@ -102,10 +102,13 @@ pub(super) fn judge_graph<M: Model>(
     let is_broken = |property: &crate::check::PropertyResult| {
         property.verdict == Verdict::Violated && property.kind != crate::check::Kind::Reachable
     };
+    let text = || report::check::text(signature, &report);
     if !report.properties.iter().any(is_broken) {
+        if graph.stop() == Some(Stop::Evaluation) {
+            context.remark(text());
+        }
         return Ok(Some(graph.stop().map_or(Verdict::Holds, |_| Verdict::Inconclusive)));
     }
-    let text = || report::check::text(signature, &report);
     if context.shared.keep_going {
         context.remark(text());
         return Ok(Some(Verdict::Violated));

@@ -183,6 +183,10 @@ impl<'g> Coverage<'g> {
     /// Follows a scenario's calls, whatever they may answer where it does not say.
     fn replay(&mut self, scenario: &Scenario, is_credited: bool) -> Result<(), Uncredited> {
         let Coverage { atlas, tally, faults, limits, .. } = self;
+        if atlas.initial().next().is_none() {
+            let message = "the search found no initial state".into();
+            return Err(Uncredited { kind: UncreditedKind::Unknown, message });
+        }
         let best = if is_credited { Reach::Covered } else { Reach::Missed };
         let possible = best.min(Reach::Possible);
         let mut belief = Belief::initial_with_trails(atlas, &mut tally.watch(possible));

@@ -32,8 +32,9 @@ pub(crate) fn search<'m, M: Model>(
         let mut search = Search::new(model.signature(), options, keeps_edges);
         search.rules.is_bounded = store.packing.has_bound();
         let stop = search.run(&mut store, model.initial()).err();
+        // This comes first, since some callers expect a search to meet the other limits.
         let mut faults = search.summary.findings.iter().flat_map(|finding| &finding.fault);
-        search.summary.stop = stop.or(faults.any(Fault::is_limit).then_some(Stop::Evaluation));
+        search.summary.stop = faults.any(Fault::is_limit).then_some(Stop::Evaluation).or(stop);
         let is_whole = store.len() > 0 && search.expanded as usize == store.len();
         search.summary.extent = match search.was_cut {
             _ if !is_whole || search.summary.stop.is_some() => Extent::Stopped,

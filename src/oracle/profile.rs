@@ -87,9 +87,13 @@ impl<'m, M: Model> Profile<'m, M> {
         states: impl IntoIterator<Item = M::State>,
     ) -> Result<Self, Rejection> {
         let rules = Rules::new(model);
-        let (mut survivors, mut flawed) = (Vec::new(), None);
+        let (mut survivors, mut flawed, mut doubt) = (Vec::new(), None, None);
         for state in states {
             match rules.flaw(&state) {
+                Some(Reason::Fault(fault)) if fault.is_limit() => {
+                    doubt = Some(Doubt::Limit(fault.clone()));
+                    flawed = Some((model.state_to_json(&state), vec![Reason::Fault(fault)]));
+                }
                 Some(flaw) => flawed = flawed.or(Some((model.state_to_json(&state), vec![flaw]))),
                 None => survivors.push(Survivor {
                     world: rules.world(state),
@@ -107,7 +111,7 @@ impl<'m, M: Model> Profile<'m, M> {
             limits: Limits::default(),
             detail: Detail::Steps,
             clock: Clock::default(),
-            frontier: Frontier { survivors, lost: Vec::new(), doubt: None },
+            frontier: Frontier { survivors, lost: Vec::new(), doubt },
             is_exact: true,
             backlog: None,
             facts: None,

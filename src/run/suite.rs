@@ -17,7 +17,7 @@ use crate::explore;
 use crate::generate::{self, Generator, Goal};
 use crate::graph::StateGraph;
 use crate::limits::{Stop, Verdict};
-use crate::model::Model;
+use crate::model::{Fault, Model};
 use crate::trace::Scenario;
 use crate::value::Token;
 
@@ -137,7 +137,12 @@ impl<M: Model> Runner<'_, M> {
     fn run_generated(&mut self, suite: &generate::Options) -> Result<(), Error> {
         let mut suite =
             generate::Options { limits: self.options.exploration.limits.clone(), ..suite.clone() };
-        if let Some(stop) = self.graph.stop().filter(|_| suite.goal != Goal::Random) {
+        if self.graph.stop() == Some(Stop::Evaluation) {
+            let results = check_safety(self.model, self.graph).properties;
+            let faults = results.into_iter().filter_map(|it| it.fault.filter(Fault::is_limit));
+            self.doubts.extend(faults.map(|fault| format!("exploration gave up: {fault}")));
+            suite.goal = Goal::Random;
+        } else if let Some(stop) = self.graph.stop().filter(|_| suite.goal != Goal::Random) {
             self.doubts.push(format!(
                 "{stop} ended exploration at {} states, so random walks were run in place of the \
                  suite; add a `bound`, or use --depth, --max-states or --cover random",

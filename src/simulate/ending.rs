@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 
 use super::harness::tokens_in;
 use crate::limits::{Limits, Stop, Verdict};
-use crate::model::{Branch, Call, FaultKind, Model};
+use crate::model::{Branch, Call, Fault, FaultKind, Model};
 use crate::oracle::{Cause, Profile, Rejection};
 use crate::pattern::Pattern;
 use crate::trace::{Dropped, Reply, Scenario, Step};
@@ -43,6 +43,13 @@ impl NoEnding {
             NoEnding::TooMany | NoEnding::Stopped(_) => Some(Verdict::Inconclusive),
         }
     }
+
+    fn of(fault: &Fault, prefix: &str) -> NoEnding {
+        match fault.is_limit() {
+            true => NoEnding::Stopped(Stop::Evaluation),
+            false => NoEnding::Impossible(format!("{prefix}{fault}")),
+        }
+    }
 }
 
 impl From<Rejection> for NoEnding {
@@ -72,7 +79,7 @@ pub fn endings<M: Model>(
         let tokens = tokens_in(signature, &model.state_to_json(&state)).into_iter();
         (state, tokens.map(|token| (signature.token_to_json(token).to_key(), token)).collect())
     };
-    let initial = model.initial().map_err(|fault| NoEnding::Impossible(fault.to_string()))?;
+    let initial = model.initial().map_err(|fault| NoEnding::of(&fault, ""))?;
     let mut worlds: IndexSet<World<M>> = initial.into_iter().map(start).collect();
     let mut number = 0;
     for entry in &scenario.entries {
@@ -173,7 +180,7 @@ impl<M: Model> Player<'_, M> {
     fn after_an_action(&self, world: &World<M>) -> Result<Vec<World<M>>, NoEnding> {
         let mut next = Vec::new();
         for (id, _) in self.model.signature().each_operation().filter(|(_, it)| it.is_action) {
-            for call in self.model.calls(&world.0, id).map_err(|fault| self.fails(fault))? {
+            for call in self.model.calls(&world.0, id).map_err(|fault| self.meets(&fault))? {
                 next.extend(
                     self.branches(world, &call)?.into_iter().map(|it| after::<M>(world, it, &[])),
                 );
@@ -209,7 +216,11 @@ impl<M: Model> Player<'_, M> {
         let mut branches = self.model.step(state, call, None);
         branches
             .retain(|it| it.as_ref().err().is_none_or(|fault| fault.kind != FaultKind::Assumption));
-        branches.into_iter().collect::<Result<_, _>>().map_err(|fault| self.fails(fault))
+        branches.into_iter().collect::<Result<_, _>>().map_err(|fault| self.meets(&fault))
+    }
+
+    fn meets(&self, fault: &Fault) -> NoEnding {
+        NoEnding::of(fault, &format!("step {}: ", self.number))
     }
 
     fn ends_polling(&self, branch: &Branch<M::State>) -> bool {
@@ -217,10 +228,6 @@ impl<M: Model> Player<'_, M> {
         let mut until =
             until.filter_map(|json| Pattern::from_json(json, &mut |_| Pattern::Any).ok());
         self.step.poll_until.is_empty() || until.any(|it| !it.is_disjoint(&branch.response))
-    }
-
-    fn fails(&self, fault: impl std::fmt::Display) -> NoEnding {
-        NoEnding::Impossible(format!("step {}: {fault}", self.number))
     }
 }
 

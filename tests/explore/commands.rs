@@ -189,7 +189,15 @@ Evaluation gave up: this string would be longer than 1000000 bytes
 Inconclusive. The search was stopped by a limit on evaluation.
 
 "#]]);
-    for command in ["explore", "generate", "graph", "check --simulate --walks 2"] {
+    for command in [
+        "explore",
+        "generate",
+        "generate --cover random --max-states 1 --keep-going",
+        "graph",
+        "check --simulate --walks 2",
+        "fixture capture -o f.json --where s==\"y\"",
+        "fixture capture -o f.json --where (0..64).to_set().subsets().len()>0",
+    ] {
         on_contract(source, command).code(3);
     }
 }

@@ -204,3 +204,13 @@ Wrote out/clock/graph.dot
 ...
 "#]]);
 }
+
+#[test]
+fn coverage_is_inconclusive_if_the_initial_states_are_too_many_to_list() {
+    let contract = "contract C\nstate n: int = 0\noperation Go() {}\n\
+        init { choose x in 0..1_000_000; require x < 0 }";
+    let folder = folder_with(&[("c.contract", contract), ("s.json", r#"[{"operation": "Go"}]"#)]);
+    statewalk(&folder, "coverage", "c.contract", "s.json").assert().code(3);
+    statewalk(&folder, "generate", "c.contract", "").assert().code(3);
+    statewalk(&folder, "explore", "c.contract", "").assert().code(3);
+}

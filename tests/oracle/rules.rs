@@ -336,6 +336,10 @@ fn a_limit_on_evaluation_leaves_a_trace_undecided() {
             "operation Go() {{ s = \"\"; respond ok {{ n: 1 }} }}\ninvariant I {{ s != \"\" || {TOO_MANY} > 0 }}"
         ),
         format!("operation Go() {{ respond ok {{ n: 1 }} }}\ninvariant I {{ {TOO_MANY} > 0 }}"),
+        format!(
+            "init {{ choose it in [\"x\", \"xx\"]; s = it }}\ninvariant I {{ s == \"xx\" || {TOO_MANY} > 0 }}
+            operation Go() {{ respond ok {{ n: s.len() }} }}"
+        ),
     ] {
         let model = contract(&format!("state s: string = \"xx\"\n{rest}"));
         assert_eq!(verdict(&model, r#"Go -> {"n": 1}"#), Inconclusive, "{rest}");

@@ -172,3 +172,20 @@ fn a_reported_state_is_judged() {
     let report = test(&register, reporting(1), &Options::default());
     assert_eq!(operations(only_failure(&report)), ["Set"]);
 }
+
+#[test]
+fn a_call_that_is_too_much_to_evaluate_leaves_every_goal_inconclusive() {
+    let model = contract(
+        "state s: string = \"x\"
+        operation Get() {}
+        operation Go() { for _ in 0..20 { s += s } }",
+    );
+    for goal in [Goal::Effects, Goal::Random] {
+        let suite =
+            statewalk::generate::Options { goal, max_calls: Some(20), ..Default::default() };
+        let system = InProcess::new(|| (), |(), _, _| json!({}));
+        let report = test(&model, system, &Work::Generated(suite).into());
+        assert_eq!(report.verdict(), Verdict::Inconclusive);
+        assert!(report.doubts[0].starts_with("exploration gave up: this string would be longer"));
+    }
+}

@@ -63,6 +63,9 @@ pub(super) fn judge<M: Model>(
             Err(Failure::Fault(state, predicate)) => {
                 let fault = model.test(&graph.state(state), predicate).err();
                 let witness = Witness::of_path(model, graph, &graph.path_to(state));
+                if fault.as_ref().is_some_and(|fault| fault.is_limit()) {
+                    report.stop = Some(Stop::Evaluation);
+                }
                 report
                     .properties
                     .extend(fault.map(|fault| PropertyResult::of_fault(fault, Some(witness))));

@@ -3,7 +3,10 @@
 use std::hash::{Hash, Hasher};
 
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 
+use super::MOST_ITEMS;
+use super::decode::decode;
 use super::mirror::Mirror;
 use crate::model::Interner;
 use crate::value::Text;
@@ -49,10 +52,11 @@ impl<'p> Encoder<'p> {
         &self.items
     }
 
-    /// The strings among the items.
+    /// Whether the items give back `value`, which has just been encoded.
     #[inline]
-    pub fn strings(&self) -> Strings<'p> {
-        self.strings
+    pub fn decodes_as<T: DeserializeOwned + Eq>(&self, value: &T) -> bool {
+        let items = self.items[1..].iter().copied();
+        decode(items, self.strings, MOST_ITEMS).is_some_and(|it: T| it == *value)
     }
 
     /// Whether `value`, which has just been encoded, serializes to the same items.

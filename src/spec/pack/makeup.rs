@@ -3,10 +3,15 @@
 //! Types are known by their names. A name that is not recognised only costs time.
 
 use std::any::type_name;
+use std::cell::Cell;
 
-use serde::de::{self, DeserializeOwned, DeserializeSeed, Visitor};
+use serde::de::{self, DeserializeSeed, Visitor};
 
 use super::decode::WrongGuess;
+use super::encode::Encoder;
+use crate::model::Interner;
+use crate::spec::Data;
+use crate::spec::scene::Scene;
 
 const INTEGERS: [&str; 10] =
     ["u16", "u32", "u64", "u128", "usize", "i16", "i32", "i64", "i128", "isize"];
@@ -29,19 +34,20 @@ pub(super) enum Makeup {
     /// since one of them can be taken for the end of a string.
     Standard,
     /// Standard types, and structs that derive `Deserialize` and have no room for a field that it
-    /// skips. Such a state reads back if its `Hash` writes just what its `Serialize` does.
+    /// skips. A sample has shown that `Hash` and `Serialize` go through every field in that order,
+    /// so a state reads back if the two agree on it.
     Structs,
     /// Anything else, which has to be read back.
     Unknown,
 }
 
 impl Makeup {
-    pub fn of<T: DeserializeOwned>() -> Makeup {
+    pub fn of<T: Data>() -> Makeup {
         let names = type_name::<T>().split(['<', '>', '(', ')', ',', ' ']);
         let standard = [&INTEGERS[..], &TEXTS, &LISTS, &["", "bool", MAP, OPTION]].concat();
         if names.into_iter().all(|name| standard.contains(&name)) {
             Makeup::Standard
-        } else if T::deserialize(Audit { expected: type_name::<T>(), depth: 0 }).is_ok() {
+        } else if Scene::blank().enter(false, || Ok(has_sound_sample::<T>())) == Ok(true) {
             Makeup::Structs
         } else {
             Makeup::Unknown
@@ -49,14 +55,68 @@ impl Makeup {
     }
 }
 
-/// Makes a value with one of each part, and fails at any part that is not plain.
-struct Audit {
+fn has_sound_sample<T: Data>() -> bool {
+    let (items, strings) = (Cell::new(Some(0)), Interner::default());
+    let sample = T::deserialize(Audit { expected: type_name::<T>(), depth: 0, items: &items });
+    let Ok(sample) = sample else { return false };
+    let mut encoder = Encoder::new(&strings);
+    encoder.encode(0, &sample);
+    items.get() == Some(encoder.items().len() - 1)
+        && encoder.is_mirrored_by(&sample)
+        && encoder.decodes_as(&sample)
+}
+
+/// Makes a sample with one of each part, and different values in them. It fails at any part that
+/// is not plain.
+#[derive(Clone, Copy)]
+struct Audit<'i> {
     /// A type that is read as another has a conversion, which may do anything.
     expected: &'static str,
     depth: usize,
+    /// How many items the sample has so far; `None` after a failure, which a type might swallow.
+    items: &'i Cell<Option<usize>>,
 }
 
-impl<'de> de::Deserializer<'de> for Audit {
+impl Audit<'_> {
+    /// Counts some items, and gives a small number that differs from those before.
+    fn add(self, count: usize) -> u8 {
+        self.items.set(self.items.get().map(|items| items + count));
+        (self.items.get().unwrap_or(0) % 100) as u8 + 1
+    }
+
+    fn visit<'de, V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, WrongGuess> {
+        let name = type_name::<V::Value>();
+        let (head, arguments) = name.split_once('<').unwrap_or((name, ""));
+        let inner = Audit { depth: self.depth + 1, ..self };
+        let parts = |left| Parts { left, bytes: 0, audit: inner };
+        if name != self.expected || self.depth > MOST_DEPTH {
+            return Err(WrongGuess);
+        } else if name == "()" {
+            return visitor.visit_unit();
+        } else if name.starts_with('(') {
+            return visitor.visit_seq(parts(usize::MAX));
+        } else if is_derived(type_name::<V>()) {
+            let mut fields = parts(usize::MAX);
+            let value = visitor.visit_seq(&mut fields)?;
+            return if fields.bytes == size_of::<V::Value>() { Ok(value) } else { Err(WrongGuess) };
+        }
+        let number = self.add(if head.ends_with("128") { 2 } else { 1 });
+        match head {
+            "bool" => visitor.visit_bool(true),
+            _ if INTEGERS.contains(&head) || BYTES.contains(&head) => visitor.visit_u8(number),
+            _ if TEXTS.contains(&head) => visitor.visit_char(number.into()),
+            _ if LISTS.contains(&head) => visitor.visit_seq(parts(1)),
+            MAP => visitor.visit_map(parts(1)),
+            OPTION => {
+                let expected = arguments.strip_suffix('>').unwrap_or("");
+                visitor.visit_some(Audit { expected, ..inner })
+            }
+            _ => Err(WrongGuess),
+        }
+    }
+}
+
+impl<'de> de::Deserializer<'de> for Audit<'_> {
     type Error = WrongGuess;
 
     serde::forward_to_deserialize_any! {
@@ -69,27 +129,7 @@ impl<'de> de::Deserializer<'de> for Audit {
     }
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, WrongGuess> {
-        let (name, depth) = (type_name::<V::Value>(), self.depth + 1);
-        let (head, arguments) = name.split_once('<').unwrap_or((name, ""));
-        let parts = |left| Parts { left, bytes: 0, depth };
-        match head {
-            _ if name != self.expected || depth > MOST_DEPTH => Err(WrongGuess),
-            "()" => visitor.visit_unit(),
-            "bool" => visitor.visit_bool(false),
-            _ if INTEGERS.contains(&head) || BYTES.contains(&head) => visitor.visit_u8(0),
-            _ if TEXTS.contains(&head) => visitor.visit_str("a"),
-            _ if LISTS.contains(&head) => visitor.visit_seq(parts(1)),
-            _ if head.starts_with('(') => visitor.visit_seq(parts(usize::MAX)),
-            MAP => visitor.visit_map(parts(1)),
-            OPTION => visitor
-                .visit_some(Audit { expected: arguments.strip_suffix('>').unwrap_or(""), depth }),
-            _ if is_derived(type_name::<V>()) => {
-                let mut fields = parts(usize::MAX);
-                let value = visitor.visit_seq(&mut fields)?;
-                if fields.bytes == size_of::<V::Value>() { Ok(value) } else { Err(WrongGuess) }
-            }
-            _ => Err(WrongGuess),
-        }
+        self.visit(visitor).inspect_err(|_| self.items.set(None))
     }
 }
 
@@ -101,20 +141,20 @@ fn is_derived(visitor: &str) -> bool {
 }
 
 /// Elements, fields or entries, and the size of those so far.
-struct Parts {
+struct Parts<'i> {
     left: usize,
     bytes: usize,
-    depth: usize,
+    audit: Audit<'i>,
 }
 
-impl Parts {
+impl Parts<'_> {
     fn next<'de, T: DeserializeSeed<'de>>(&mut self, seed: T) -> Result<T::Value, WrongGuess> {
         self.bytes += size_of::<T::Value>();
-        seed.deserialize(Audit { expected: type_name::<T::Value>(), depth: self.depth })
+        seed.deserialize(Audit { expected: type_name::<T::Value>(), ..self.audit })
     }
 }
 
-impl<'de> de::SeqAccess<'de> for Parts {
+impl<'de> de::SeqAccess<'de> for Parts<'_> {
     type Error = WrongGuess;
 
     fn next_element_seed<T: DeserializeSeed<'de>>(
@@ -127,7 +167,7 @@ impl<'de> de::SeqAccess<'de> for Parts {
     }
 }
 
-impl<'de> de::MapAccess<'de> for Parts {
+impl<'de> de::MapAccess<'de> for Parts<'_> {
     type Error = WrongGuess;
 
     fn next_key_seed<K: DeserializeSeed<'de>>(
@@ -148,44 +188,55 @@ impl<'de> de::MapAccess<'de> for Parts {
 #[cfg(test)]
 mod tests {
     use std::collections::BTreeMap;
+    use std::hash::{Hash, Hasher};
 
-    use serde::Deserialize;
+    use serde::{Deserialize, Deserializer, Serialize};
 
     use super::Makeup::{self, Standard, Structs, Unknown};
 
-    #[test]
-    #[expect(dead_code, reason = "only the types matter")]
-    fn only_types_that_can_hide_nothing_are_trusted() {
-        #[derive(Deserialize)]
-        struct Id(u64);
-        #[derive(Deserialize)]
-        struct Shop<T> {
-            orders: BTreeMap<String, Option<T>>,
-            next: (Id, Vec<u8>),
-        }
-        #[derive(Deserialize)]
-        struct Skips(u64, #[serde(skip)] u8);
-        #[derive(Deserialize)]
-        struct Padded(u64, u8);
-        #[derive(Deserialize)]
-        struct Reads(#[serde(deserialize_with = "u64::deserialize")] u64);
-        #[derive(Deserialize)]
-        #[serde(from = "u64")]
-        struct Converts(u64);
-        impl From<u64> for Converts {
-            fn from(number: u64) -> Self {
-                Converts(number.min(9))
-            }
-        }
-        #[derive(Deserialize)]
-        struct Tree(Vec<Tree>);
-        #[derive(Deserialize)]
-        enum Either {
-            Left(u64),
-        }
+    macro_rules! derived {
+        ($($item:item)*) => { $(#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)] $item)* };
+    }
 
+    derived! {
+        struct Id(u64);
+        struct Shop<T> { orders: BTreeMap<String, Option<T>>, next: (Id, Vec<u8>, u64), wide: Vec<(i128, char)> }
+        struct Skips(u64, #[serde(skip)] u8);
+        struct Padded(u64, u8);
+        struct Reads(#[serde(deserialize_with = "u64::deserialize")] u64);
+        #[serde(from = "u64")] struct Converts(u64);
+        struct Tree(Vec<Tree>);
+        enum Either { Left(u64) }
+    }
+
+    impl From<u64> for Converts {
+        fn from(number: u64) -> Self {
+            Converts(number.min(200))
+        }
+    }
+
+    #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+    struct Unwritten(u64, #[serde(skip_serializing)] u64);
+
+    impl Hash for Unwritten {
+        fn hash<H: Hasher>(&self, hasher: &mut H) {
+            self.0.hash(hasher);
+        }
+    }
+
+    #[derive(Clone, PartialEq, Eq, Hash, Serialize)]
+    struct Unwraps(u64);
+
+    impl<'de> Deserialize<'de> for Unwraps {
+        fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+            Ok(Unwraps(u64::deserialize(from).ok().unwrap()))
+        }
+    }
+
+    #[test]
+    fn only_types_that_can_hide_nothing_are_trusted() {
         assert_eq!(Makeup::of::<BTreeMap<String, (i64, bool)>>(), Standard);
-        assert_eq!([Makeup::of::<Vec<u8>>(), Makeup::of::<Shop<Id>>()], [Structs; 2]);
+        assert_eq!([Makeup::of::<Vec<u8>>(), Makeup::of::<Vec<Shop<Id>>>()], [Structs; 2]);
         let unknown = [
             Makeup::of::<Shop<Skips>>(),
             Makeup::of::<Shop<Padded>>(),
@@ -195,7 +246,9 @@ mod tests {
             Makeup::of::<Shop<Tree>>(),
             Makeup::of::<Shop<Either>>(),
             Makeup::of::<Shop<[u64; 2]>>(),
+            Makeup::of::<Unwritten>(),
+            Makeup::of::<Shop<Unwraps>>(),
         ];
-        assert_eq!(unknown, [Unknown; 8]);
+        assert_eq!(unknown, [Unknown; 10]);
     }
 }

@@ -112,7 +112,7 @@ impl<H: Hasher> ser::Serializer for Mirror<'_, H> {
 }
 
 macro_rules! compounds {
-    ($($name:ident: $($method:ident($($key:ty)?)),*;)*) => {
+    ($($name:ident: $($method:ident($($key:ty)?)),* $({ $more:item })?;)*) => {
         $(impl<H: Hasher> ser::$name for Mirror<'_, H> {
             type Ok = ();
             type Error = WrongGuess;
@@ -121,6 +121,8 @@ macro_rules! compounds {
             fn $method<T: Serialize + ?Sized>(&mut self, $(_: $key,)? value: &T) -> Done {
                 value.serialize(Mirror(self.0))
             })*
+
+            $($more)?
 
             #[inline]
             fn end(self) -> Done {
@@ -135,5 +137,9 @@ compounds! {
     SerializeTuple: serialize_element();
     SerializeTupleStruct: serialize_field();
     SerializeMap: serialize_key(), serialize_value();
-    SerializeStruct: serialize_field(&str);
+    SerializeStruct: serialize_field(&str) {
+        fn skip_field(&mut self, _: &str) -> Done {
+            Err(WrongGuess)
+        }
+    };
 }

@@ -96,11 +96,8 @@ impl<'s, S: Data> SpecPacking<'s, S> {
     #[inline]
     fn reads_back(&self, encoder: &mut Encoder, state: &S) -> bool {
         let is_proved = || {
-            (self.makeup == Makeup::Structs && encoder.is_mirrored_by(state)) || {
-                let items = encoder.items()[1..].iter().copied();
-                decode::decode(items, encoder.strings(), MOST_ITEMS)
-                    .is_some_and(|it: S| it == *state)
-            }
+            (self.makeup == Makeup::Structs && encoder.is_mirrored_by(state))
+                || encoder.decodes_as(state)
         };
         self.makeup == Makeup::Standard || scene::try_pure(is_proved) == Some(true)
     }
