@@ -73,6 +73,11 @@ impl Context {
         let mut limits = Limits::default();
         limits.max_states = shared.max_states.map(u64::from);
         limits.max_memory = shared.max_memory.map_or(limits.max_memory, |size| size.as_u64());
+        // Huge pages take memory in steps that would overshoot a small limit.
+        #[cfg(target_os = "linux")]
+        if limits.max_memory < ByteSize::mb(256).as_u64() {
+            let _ = rustix::thread::disable_transparent_huge_pages(true);
+        }
         limits.deadline = shared.timeout.and_then(|timeout| Instant::now().checked_add(timeout));
         let interrupt = limits.interrupt.clone();
         ctrlc::set_handler(move || interrupt.store(true, Ordering::Relaxed))?;
