@@ -17,6 +17,11 @@ use crate::limits::Limits;
 
 /// How long a read or a write blocks before it looks at the clock and for an interrupt.
 const SLICE: Duration = Duration::from_millis(10);
+/// How long a response is waited for without sleeping.
+const AWAKE: Duration = Duration::from_micros(250);
+/// A wait that took longer, for a slow service or a busy machine, is not tried again for this many
+/// times as long. That bounds the time that is wasted.
+const REST: u32 = 30;
 
 /// One client's connections. A client has one request under way at a time.
 #[derive(Clone, Debug)]
@@ -29,6 +34,8 @@ pub(super) struct Sockets {
 struct State {
     deadline: Instant,
     progress: Progress,
+    /// Until then, no response is waited for awake.
+    sleeps_until: Instant,
     /// Connections that timed out, kept open so that a late response can be noticed.
     overdue: Vec<TcpStream>,
 }
@@ -43,8 +50,8 @@ pub(super) struct Progress {
 
 impl Sockets {
     pub fn new(limits: Limits) -> Sockets {
-        let state =
-            State { deadline: Instant::now(), progress: Progress::default(), overdue: Vec::new() };
+        let (now, (progress, overdue)) = (Instant::now(), Default::default());
+        let state = State { deadline: now, progress, sleeps_until: now, overdue };
         Sockets { limits, state: Arc::new(Mutex::new(state)) }
     }
 
@@ -135,7 +142,35 @@ impl Socket {
                 timeout => return timeout,
             }
         }
-        self.sockets.persist(deadline, || self.tcp.read(self.buffers.input_append_buf()))
+        drop(unsent);
+        match self.read_awake(deadline) {
+            Some(read) => read.map_err(Error::Io),
+            None => {
+                self.sockets.persist(deadline, || self.tcp.read(self.buffers.input_append_buf()))
+            }
+        }
+    }
+
+    /// Reads what comes within [`AWAKE`]. A nearby service answers in less time than it takes to
+    /// fall asleep and be woken.
+    fn read_awake(&mut self, deadline: Instant) -> Option<io::Result<usize>> {
+        let began = Instant::now();
+        // A response that streams for ever must still meet its deadline, and an interrupt.
+        let is_over = began >= deadline || self.sockets.limits.expired().is_some();
+        if is_over || began < lock(&self.sockets.state).sleeps_until {
+            return None;
+        }
+        loop {
+            std::thread::yield_now();
+            let read = Some(read_now(&self.tcp, self.buffers.input_append_buf()));
+            let (read, waited) = (read.filter(|it| !would_block(it)), began.elapsed());
+            if waited > AWAKE {
+                lock(&self.sockets.state).sleeps_until = began + waited * REST;
+            }
+            if waited > AWAKE || read.is_some() {
+                return read;
+            }
+        }
     }
 }
 
@@ -166,22 +201,24 @@ impl Transport for Socket {
     /// An idle connection has nothing to read, not even its end. ureq asks as it puts one away
     /// and again as it takes it out, and the second answer is enough.
     fn is_open(&mut self) -> bool {
-        self.sockets.progress().has_sent
-            || peek_now(&self.tcp).is_err_and(|error| error.kind() == ErrorKind::WouldBlock)
+        self.sockets.progress().has_sent || would_block(&read_now(&self.tcp, &mut [0]))
     }
 }
 
+fn would_block(read: &io::Result<usize>) -> bool {
+    read.as_ref().is_err_and(|error| error.kind() == ErrorKind::WouldBlock)
+}
+
 #[cfg(unix)]
-fn peek_now(tcp: &TcpStream) -> io::Result<usize> {
-    use rustix::net::{RecvFlags, recv};
-    Ok(recv(tcp, &mut [0], RecvFlags::PEEK | RecvFlags::DONTWAIT)?.0)
+fn read_now(tcp: &TcpStream, buffer: &mut [u8]) -> io::Result<usize> {
+    Ok(rustix::net::recv(tcp, buffer, rustix::net::RecvFlags::DONTWAIT)?.0)
 }
 
 #[cfg(not(unix))]
-fn peek_now(tcp: &TcpStream) -> io::Result<usize> {
+fn read_now(mut tcp: &TcpStream, buffer: &mut [u8]) -> io::Result<usize> {
     tcp.set_nonblocking(true)?;
-    let peeked = tcp.peek(&mut [0]);
-    tcp.set_nonblocking(false).and(peeked)
+    let read = tcp.read(buffer);
+    tcp.set_nonblocking(false).and(read)
 }
 
 /// Looks the one host up once, where ureq would for every request.
