@@ -152,15 +152,7 @@ impl<M: Model> Session<'_, '_, M> {
     /// Makes a call or a race with real values, if the contract allows it here, and judges it.
     pub fn make(&mut self, mut entry: Entry) -> Result<(), Halt> {
         self.rig.check_limits()?;
-        let signature = self.rig.model.signature();
-        // Every step's request has been checked by now, but for the values of its tokens.
-        let is_total = |step: &Step| {
-            signature
-                .find_operation(&step.operation)
-                .is_some_and(|id| signature.operation(id).is_total)
-        };
-        let is_free = signature.tokens.is_empty() && entry.steps().iter().all(is_total);
-        if !is_free && !self.profile.permits(entry.steps()) {
+        if !self.profile.permits(entry.steps()) {
             let calls: Vec<String> = entry.steps().iter().map(Step::readable).collect();
             let calls = calls.join(" racing ");
             return Err(Halt::Barred(format!(

@@ -3,8 +3,8 @@
 //! A state is first a list of small numbers, its *items*: what its `Hash` writes, with strings
 //! interned. Equal states must hash alike, so they have equal items, whatever their serde form.
 //! Different states might too, so the items count only if `Deserialize` makes of them a state that
-//! is `==` to the first, or its [`Makeup`] shows that it would. Any other state is interned whole, and its items are its number.
-//! Either way, two rows are equal just when their states are.
+//! is `==` to the first, or its [`Makeup`] shows that it would. Any other state is interned whole,
+//! and its items are its number. Either way, two rows are equal just when their states are.
 
 mod columns;
 mod decode;
