@@ -3,12 +3,11 @@
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
-use prefetch_index::prefetch_index;
 use rayon::prelude::*;
 
 use super::chunk::{CUT, Chunk};
-use super::rows::Rows;
-use super::shard::{Entries, Shard, entry_id, get, home, id_entry, probe, set};
+use super::lookups::{Lookups, Setting};
+use super::shard::{Entries, Shard, get, id_entry, set};
 use super::store::Visited;
 use super::worker::{Rules, Worker};
 
@@ -19,27 +18,6 @@ pub(super) struct Batch {
     used: usize,
     lookups: Vec<Lookups>,
     is_parallel: bool,
-}
-
-/// What one shard made of a batch's candidates.
-#[derive(Default)]
-#[repr(align(128))] // Neighbours belong to other threads.
-struct Lookups {
-    /// The candidates that it did not have, in order. Until they are numbered, each has a
-    /// provisional id: the count of stored states, plus its index here.
-    unseen: Vec<Unseen>,
-    /// Every candidate's id or provisional id, if edges are kept.
-    ids: Vec<u32>,
-    /// Where each chunk starts in `unseen` and in `ids`, and where the last ends.
-    starts: Vec<(usize, usize)>,
-}
-
-#[derive(Clone, Copy)]
-struct Unseen {
-    chunk: u32,
-    candidate: u32,
-    slot: u32,
-    id: u32,
 }
 
 impl Batch {
@@ -82,9 +60,10 @@ impl Batch {
         let mut lookups = std::mem::take(&mut self.lookups);
         lookups.resize_with(shards.len(), Lookups::default);
         let chunks = &self.chunks[..self.used];
+        let setting = Setting { chunks, rows, rules };
         self.each_shard(shards, &mut lookups, |index, shard, lookups| match entries {
-            Entries::Rows => lookups.look_up(shard, index, chunks, rows, Entries::Rows, rules),
-            Entries::Ids => lookups.look_up(shard, index, chunks, rows, Entries::Ids, rules),
+            Entries::Rows => lookups.look_up::<false>(shard, index, setting),
+            Entries::Ids => lookups.look_up::<true>(shard, index, setting),
         });
 
         let has_ids = *entries == Entries::Ids;
@@ -159,7 +138,7 @@ impl Batch {
 
 /// Lists the chunk's unseen candidates in order, and gives each its id.
 fn number_unseen(chunk: &mut Chunk, index: usize, all: &[Lookups], has_ids: bool, is_last: bool) {
-    let candidates = chunk.totals_after(chunk.totals.len()).candidates as usize;
+    let candidates = chunk.totals_so_far().candidates as usize;
     let mut is_unseen = smallvec::SmallVec::<[u64; 128]>::from_elem(0, candidates.div_ceil(64));
     for lookups in all {
         for unseen in &lookups.unseen[lookups.starts[index].0..lookups.starts[index + 1].0] {
@@ -178,77 +157,5 @@ fn number_unseen(chunk: &mut Chunk, index: usize, all: &[Lookups], has_ids: bool
         for (id, &candidate) in (chunk.first_id..).zip(&chunk.unseen) {
             chunk.targets[candidate as usize] = if is_last { CUT } else { id };
         }
-    }
-}
-
-/// How many keys ahead a slot is fetched from memory, so that the cache misses overlap.
-const FETCH_AHEAD: usize = 24;
-
-impl Lookups {
-    /// Inlined for each kind of entry, to keep what the other needs out of the loop.
-    #[inline(always)]
-    fn look_up(
-        &mut self,
-        shard: &mut Shard,
-        index: usize,
-        chunks: &[Chunk],
-        rows: &Rows,
-        entries: Entries,
-        rules: &Rules,
-    ) {
-        self.unseen.clear();
-        self.ids.clear();
-        self.starts.clear();
-        let lines = shard.lines_mut();
-        let (inserts, keeps_ids) = (!rules.is_last, entries == Entries::Ids && rules.keeps_edges);
-        for (chunk_index, chunk) in chunks.iter().enumerate() {
-            self.starts.push((self.unseen.len(), self.ids.len()));
-            let bucket = &chunk.buckets[index][..];
-            let next = chunks.get(chunk_index + 1).map_or(&[][..], |next| &next.buckets[index]);
-            prefetch_index(next, 0);
-            for (at, &(key, candidate)) in (FETCH_AHEAD..).zip(bucket) {
-                if let Some(&(ahead, _)) = bucket.get(at).or_else(|| next.get(at - bucket.len())) {
-                    prefetch_index(&*lines, home(lines, ahead));
-                }
-                let found = probe(lines, key, |entry| match entries {
-                    Entries::Rows => entry == key,
-                    Entries::Ids => {
-                        self.row(entry_id(entry), chunks, rows)
-                            == chunk.row(candidate, rows.words())
-                    }
-                });
-                let id = found.map(|slot| entry_id(get(lines, slot))).unwrap_or_else(|slot| {
-                    let id = rows.len() + self.unseen.len() as u32;
-                    if inserts {
-                        let entry = if entries == Entries::Rows { key } else { id_entry(key, id) };
-                        set(lines, slot, entry);
-                    }
-                    self.unseen.push(Unseen {
-                        chunk: chunk_index as u32,
-                        candidate,
-                        slot: slot as u32,
-                        id,
-                    });
-                    id
-                });
-                if keeps_ids {
-                    self.ids.push(id);
-                }
-            }
-        }
-        self.starts.push((self.unseen.len(), self.ids.len()));
-        shard.len += if inserts { self.unseen.len() } else { 0 };
-    }
-
-    /// The row of a state with an id, or with a provisional one.
-    #[inline]
-    fn row<'a>(&self, id: u32, chunks: &'a [Chunk], rows: &'a Rows) -> &'a [u64] {
-        id.checked_sub(rows.len()).map_or_else(
-            || rows.get(id),
-            |index| {
-                let unseen = self.unseen[index as usize];
-                chunks[unseen.chunk as usize].row(unseen.candidate, rows.words())
-            },
-        )
     }
 }

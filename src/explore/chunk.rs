@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::finding::Findings;
+use crate::model::packing::row_at;
 
 /// In [`Chunk::steps`], in place of a candidate: the step is a self-loop.
 pub(super) const LOOP: u32 = u32::MAX;
@@ -60,6 +61,10 @@ impl Chunk {
         parents.checked_sub(1).map_or_else(Totals::default, |last| self.totals[last])
     }
 
+    pub fn totals_so_far(&self) -> Totals {
+        self.totals_after(self.totals.len())
+    }
+
     /// Which parent, counted from the chunk's first, made a candidate.
     pub fn parent_of(&self, candidate: u32) -> usize {
         self.totals.partition_point(|totals| totals.candidates <= candidate)
@@ -67,6 +72,6 @@ impl Chunk {
 
     #[inline]
     pub fn row(&self, candidate: u32, words: usize) -> &[u64] {
-        &self.rows[candidate as usize * words..][..words]
+        row_at(&self.rows, candidate as usize, words)
     }
 }

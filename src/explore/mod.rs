@@ -9,10 +9,12 @@ mod batch;
 mod chunk;
 mod edges;
 mod finding;
+mod lookups;
 mod pace;
 mod rows;
 mod search;
 mod shard;
+mod sieve;
 mod store;
 mod worker;
 

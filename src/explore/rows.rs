@@ -1,3 +1,5 @@
+use std::ops::Range;
+
 use rayon::prelude::*;
 
 use crate::model::packing::Repack;
@@ -31,6 +33,13 @@ impl Rows {
     pub fn get(&self, id: u32) -> &[u64] {
         let start = (id as usize & ((1 << self.shift) - 1)) * self.words;
         &self.segments[(id >> self.shift) as usize][start..start + self.words]
+    }
+
+    /// As many of the rows with these ids as lie one after another.
+    pub fn run(&self, ids: Range<u32>) -> &[u64] {
+        let start = (ids.start as usize & ((1 << self.shift) - 1)) * self.words;
+        let rest = &self.segments[(ids.start >> self.shift) as usize][start..];
+        &rest[..rest.len().min(ids.len() * self.words)]
     }
 
     /// Appends rows that lie one after another.

@@ -27,6 +27,12 @@ impl Entries {
     }
 }
 
+/// Which of `shards`, a power of two, has `key`.
+#[inline(always)]
+pub(super) fn shard_of(key: u64, shards: usize) -> usize {
+    key as usize & (shards - 1)
+}
+
 pub(super) fn id_entry(key: u64, id: u32) -> u64 {
     key & !u64::from(u32::MAX) | (u64::from(id) + 1)
 }
@@ -145,6 +151,24 @@ fn first_free([high, low]: &Line) -> usize {
     (free | 1 << LINE_SLOTS).trailing_zeros() as usize
 }
 
+/// A bit for each slot that has the high half of `key`.
+#[inline(always)]
+fn alike([high, _]: &Line, key: u64) -> u32 {
+    u32x8::from_array(*high).simd_eq(u32x8::splat((key >> 32) as u32)).to_bitmask()
+}
+
+/// The first entry in `line` that has the high half of `key`.
+#[inline(always)]
+pub(super) fn first_alike(line: &Line, key: u64) -> Option<u64> {
+    let slot = alike(line, key).trailing_zeros() as usize;
+    (slot < LINE_SLOTS).then(|| get(std::slice::from_ref(line), slot)).filter(|&entry| entry != 0)
+}
+
+#[inline(always)]
+pub(super) fn is_full([high, low]: &Line) -> bool {
+    high[LINE_SLOTS - 1] | low[LINE_SLOTS - 1] != 0
+}
+
 /// The slot of an entry that has the high half of `key` and `matches`, or else the empty slot
 /// where `key` belongs.
 #[inline(always)]
@@ -156,8 +180,7 @@ pub(super) fn probe(
     let mut at = home(lines, key);
     loop {
         let line = &lines[at];
-        let mut alike =
-            u32x8::from_array(line[0]).simd_eq(u32x8::splat((key >> 32) as u32)).to_bitmask();
+        let mut alike = alike(line, key);
         while alike != 0 {
             let slot = alike.trailing_zeros() as usize;
             let entry = get(std::slice::from_ref(line), slot % LINE_SLOTS);

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::StateId;
 use super::rows::Rows;
-use super::shard::{Entries, Shard, entry_id, get, id_entry, probe};
+use super::shard::{Entries, Shard, entry_id, get, id_entry, probe, shard_of};
 use crate::model::packing::{Packing, Successors, words_for};
 
 pub(crate) struct Store<'m, S> {
@@ -29,10 +29,6 @@ pub(super) struct Visited {
 }
 
 impl Visited {
-    pub fn shard_of(&self, key: u64) -> usize {
-        key as usize & (self.shards.len() - 1)
-    }
-
     /// How many bytes [`reserve`](Self::reserve) would add.
     pub fn growth(&self, entries: usize) -> usize {
         self.shards.iter().map(|shard| shard.growth(entries)).sum()
@@ -62,7 +58,7 @@ impl Visited {
             for id in start..rows.len().min(start.saturating_add(BLOCK)) {
                 let key = entries.key(rows.get(id));
                 let entry = if entries == Entries::Rows { key } else { id_entry(key, id) };
-                buckets[key as usize & (count - 1)].push(entry);
+                buckets[shard_of(key, count)].push(entry);
             }
             buckets
         };
@@ -141,7 +137,7 @@ impl<'m, S> Store<'m, S> {
             return None;
         }
         let key = entries.key(&row);
-        let lines = shards[self.visited.shard_of(key)].lines();
+        let lines = shards[shard_of(key, shards.len())].lines();
         // A search that stopped may have indexed states that it did not keep.
         let is_it = |entry: u64| entry_id(entry) < rows.len() && rows.get(entry_id(entry)) == row;
         probe(lines, key, is_it).ok().map(|slot| StateId(entry_id(get(lines, slot))))
@@ -150,12 +146,12 @@ impl<'m, S> Store<'m, S> {
     /// The states on the first shortest path to `id`, from an initial state.
     pub(crate) fn ancestry(&self, mut id: StateId) -> Vec<StateId> {
         let mut expander = self.packing.expander(None);
-        let mut path = vec![id];
+        let (mut path, mut out) = (vec![id], Successors::default());
         while id.0 >= self.level(0).end {
             let mark = self.marks.partition_point(|&(_, first_child)| first_child <= id.0) - 1;
             let row = self.row(id);
             let parent = (self.marks[mark].0..id.0).map(StateId).find(|&parent| {
-                let mut out = Successors::default();
+                out.reset(1, row.len());
                 expander.expand(self.row(parent), &mut out);
                 out.rows.chunks_exact(row.len()).any(|target| target == row)
             });

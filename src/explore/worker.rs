@@ -1,14 +1,16 @@
 //! One thread's part in a batch: expanding parents, and testing the states that are new.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use foldhash::HashSet;
 
 use super::StateId;
-use super::chunk::{CUT, Chunk, LOOP, Totals};
+use super::chunk::Chunk;
 use super::finding::{Finding, Findings, Subject};
+use super::sieve::Sieve;
 use super::store::Visited;
-use crate::model::packing::{Expander, Successors};
+use crate::model::packing::{Expander, Standing, Successors, row_at, same, width};
 use crate::model::{OperationId, Predicate};
 use crate::value::Text;
 
@@ -30,112 +32,117 @@ pub(super) struct Rules {
 pub(super) struct Worker<'a> {
     expander: Box<dyn Expander + 'a>,
     successors: Successors,
-    /// Rows that this worker lately passed on, by hash. Most duplicates are near each other, and
-    /// end here. A worker takes chunks in order, so the copy that it drops is never the first.
-    recent: Vec<u64>,
-    /// The key and index of each successor of one parent that is not among them.
-    unfamiliar: Vec<(u64, usize)>,
+    sieve: Sieve,
+    /// The indices of the successors that may be cut.
+    doubted: Vec<u32>,
+    /// How many parents the next block has.
+    block_len: usize,
     pub outcomes: BTreeSet<(OperationId, Text)>,
 }
 
-const RECENT_WORDS: usize = 1 << 15;
+/// Parents that are expanded together: the id of the first, and their rows.
+#[derive(Clone, Copy)]
+struct Block<'a> {
+    first: u32,
+    sources: &'a [u64],
+}
+
+/// A block's successors should be enough to hide waits for memory, and fit the nearest cache.
+const BLOCK_WORDS: usize = 1024;
 
 impl<'a> Worker<'a> {
     pub fn new(expander: Box<dyn Expander + 'a>, visited: &Visited) -> Self {
-        let rows = (RECENT_WORDS / visited.rows.words()).next_power_of_two();
-        let recent = visited.rows.get(0).repeat(rows);
-        let (successors, unfamiliar, outcomes) = Default::default();
-        Worker { expander, successors, recent, unfamiliar, outcomes }
+        let (successors, doubted, outcomes) = Default::default();
+        let sieve = Sieve::new(visited.rows.get(0));
+        Worker { expander, successors, sieve, doubted, block_len: 1, outcomes }
     }
 
     pub fn expand(&mut self, chunk: &mut Chunk, visited: &Visited, rules: &Rules) {
         match visited.rows.words() {
-            1 => self.expand_rows(chunk, visited, rules, 1),
-            2 => self.expand_rows(chunk, visited, rules, 2),
-            words => self.expand_rows(chunk, visited, rules, words),
+            1 => self.expand_blocks::<1>(chunk, visited, rules),
+            2 => self.expand_blocks::<2>(chunk, visited, rules),
+            _ => self.expand_blocks::<0>(chunk, visited, rules),
         }
     }
 
-    /// Inlined for the common widths, at which comparing and copying a row is an instruction or two.
-    #[inline(always)]
-    fn expand_rows(&mut self, chunk: &mut Chunk, visited: &Visited, rules: &Rules, words: usize) {
-        let mut out = std::mem::take(&mut self.successors);
-        let mut unfamiliar = std::mem::take(&mut self.unfamiliar);
-        let mut totals = Totals::default();
-        let recent_mask = self.recent.len() / words - 1;
-        let recent_at = |key: u64| ((key >> 16) as usize & recent_mask) * words;
-        let drops_recent = !rules.keeps_edges && !rules.is_last;
-        for parent in chunk.parents.clone() {
-            let source = &visited.rows.get(parent)[..words];
-            out.rows.clear();
-            out.labels.clear();
-            (out.loops, out.within_bound) = (0, 0);
-            self.expander.expand(source, &mut out);
-            chunk.misfit |= std::mem::take(&mut out.misfit);
-            let steps = out.loops + (out.rows.len() / words) as u32;
-            if steps == 0 || !out.faults.is_empty() || !out.outcomes.is_empty() {
-                self.note_events(StateId(parent), source, steps, &mut out, &mut chunk.findings);
+    fn expand_blocks<const WORDS: usize>(
+        &mut self,
+        chunk: &mut Chunk,
+        visited: &Visited,
+        rules: &Rules,
+    ) {
+        let (mut out, words) = (std::mem::take(&mut self.successors), visited.rows.words());
+        let Range { start: mut first, end } = chunk.parents;
+        while first < end {
+            let sources = visited.rows.run(first..end.min(first + self.block_len as u32));
+            let (block, len) = (Block { first, sources }, sources.len() / words);
+            out.reset(len, words);
+            self.expander.expand(sources, &mut out);
+            chunk.misfit |= out.misfit;
+            self.note_events(block, &mut out, &mut chunk.findings);
+            self.sieve.hash::<WORDS>(&out, visited.entries);
+            if rules.is_bounded {
+                self.mark_cuts::<WORDS>(block, &mut out, rules, chunk);
             }
-            totals.transitions += steps;
-            if unfamiliar.len() < steps as usize {
-                unfamiliar.resize(steps as usize, (0, 0));
-            }
-            // Which are recent is hard to predict, so they are sifted out without a branch.
-            let mut count = 0;
-            for (index, row) in out.rows.chunks_exact(words).enumerate() {
-                let key = visited.entries.key(row);
-                unfamiliar[count] = (key, index);
-                count +=
-                    usize::from(!drops_recent | (self.recent[recent_at(key)..][..words] != *row));
-            }
-            let within_bound = if rules.exempt.is_empty() { out.within_bound } else { 0 };
-            for &(key, index) in &unfamiliar[..count] {
-                let row = &out.rows[index * words..][..words];
-                let may_be_cut =
-                    rules.is_bounded && within_bound.unbounded_shr(index as u32) & 1 == 0;
-                let candidate = if row == source {
-                    LOOP
-                } else if may_be_cut && self.is_cut(parent, row, rules, &mut chunk.findings) {
-                    totals.transitions -= 1;
-                    chunk.was_cut = true;
-                    CUT
-                } else {
-                    self.recent[recent_at(key)..][..words].copy_from_slice(row);
-                    chunk.buckets[visited.shard_of(key)].push((key, totals.candidates));
-                    chunk.rows.extend_from_slice(row);
-                    totals.candidates += 1;
-                    totals.candidates - 1
-                };
-                if rules.keeps_edges {
-                    chunk.steps.push((out.labels[index], candidate));
+            let count = if rules.keeps_edges || rules.is_last {
+                self.sieve.choose_all::<WORDS>(&out, sources, chunk)
+            } else {
+                self.sieve.choose_unfamiliar::<WORDS>(&out)
+            };
+            self.sieve.pour::<WORDS>(count, &out, chunk);
+            let fitting = BLOCK_WORDS * len / (out.rows.len() + len);
+            self.block_len = fitting.clamp(1, Successors::MOST_SOURCES);
+            first += len as u32;
+        }
+        self.successors = out;
+    }
+
+    /// Notes a block's deadlocks, faults and outcomes.
+    fn note_events(&mut self, block: Block, out: &mut Successors, findings: &mut Findings) {
+        let parent = |source: usize| Some(StateId(block.first + source as u32));
+        for (source, &count) in out.counts.iter().enumerate() {
+            if count == 0 && out.fault_sources.binary_search(&source).is_err() {
+                let row = row_at(block.sources, source, out.words);
+                match self.expander.test(row, Predicate::Terminal) {
+                    Ok(true) => {}
+                    Ok(false) => findings.add(Finding::new(Subject::Deadlock, parent(source))),
+                    Err(fault) => findings.add(Finding::of_fault(*fault, parent(source))),
                 }
             }
-            totals.steps = chunk.steps.len() as u32;
-            chunk.totals.push(totals);
         }
-        (self.successors, self.unfamiliar) = (out, unfamiliar);
-    }
-
-    #[inline(never)]
-    fn note_events(
-        &mut self,
-        parent: StateId,
-        row: &[u64],
-        steps: u32,
-        out: &mut Successors,
-        findings: &mut Findings,
-    ) {
-        if steps == 0 && out.faults.is_empty() {
-            match self.expander.test(row, Predicate::Terminal) {
-                Ok(true) => {}
-                Ok(false) => findings.add(Finding::new(Subject::Deadlock, Some(parent))),
-                Err(fault) => findings.add(Finding::of_fault(*fault, Some(parent))),
-            }
-        }
-        for (call, fault) in out.faults.drain(..) {
-            findings.add(Finding { call, ..Finding::of_fault(fault, Some(parent)) });
+        for ((call, fault), &source) in out.faults.drain(..).zip(&out.fault_sources) {
+            findings.add(Finding { call, ..Finding::of_fault(fault, parent(source)) });
         }
         self.outcomes.extend(out.outcomes.drain(..));
+    }
+
+    /// Marks the successors that fail a bound, which no longer count as transitions.
+    #[inline(never)]
+    fn mark_cuts<const WORDS: usize>(
+        &mut self,
+        block: Block,
+        out: &mut Successors,
+        rules: &Rules,
+        chunk: &mut Chunk,
+    ) {
+        let (words, mut doubted) = (width::<WORDS>(out.words), std::mem::take(&mut self.doubted));
+        doubted.resize(doubted.len().max(out.origins.len()), 0);
+        let (places, mut count, doubts_all) = (&mut doubted[..], 0, !rules.exempt.is_empty());
+        for (index, origin) in (0..).zip(&out.origins) {
+            places[count] = index;
+            count += usize::from(doubts_all | (origin.standing == Standing::Unknown));
+        }
+        for index in doubted[..count].iter().map(|&index| index as usize) {
+            let (row, source) = (row_at(&out.rows, index, words), out.origins[index].source);
+            if !self.sieve.is_recent(index, row)
+                && !same(row, row_at(block.sources, source.into(), words))
+                && self.is_cut(block.first + u32::from(source), row, rules, &mut chunk.findings)
+            {
+                (out.origins[index].standing, chunk.was_cut) = (Standing::Cut, true);
+                out.counts[usize::from(source)] -= 1;
+            }
+        }
+        self.doubted = doubted;
     }
 
     /// Whether a successor fails a bound. If so, this is the only chance to test its invariants.

@@ -5,6 +5,7 @@ mod commands;
 mod generator;
 mod graphs;
 mod limits;
+mod memo;
 mod plain_queue;
 mod verdicts;
 

@@ -133,6 +133,9 @@ fn apply<W: Watch>(
         Change::Insert | Change::Remove => watch.write_entry(place, first),
         Change::Assign | Change::Retain(_) | Change::Clear => watch.write(place),
         Change::Push => watch.push(place, value.len()),
+        Change::RemoveAt if let Some(index) = position(first, value.len()) => {
+            watch.remove_element(place, index);
+        }
         Change::Update(_) | Change::InsertAt | Change::RemoveAt => {
             watch.read(place);
             watch.write(place);

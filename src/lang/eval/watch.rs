@@ -53,6 +53,12 @@ pub(crate) trait Watch {
     /// A list gained an element at its end, `index`. Reads only the list's length.
     fn push(&mut self, list: Self::Place, index: usize);
 
+    /// A list lost the element at `index`, and the later ones moved up.
+    fn remove_element(&mut self, list: Self::Place, _index: usize) {
+        self.read(list);
+        self.write(list);
+    }
+
     /// Whether it is worth extra work to hear of fewer reads.
     fn is_selective(&self) -> bool {
         false

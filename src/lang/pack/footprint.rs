@@ -19,6 +19,11 @@ pub struct Footprint<'a> {
     pub counts: Vec<Range<usize>>,
     /// What any branch wrote, even one that came to nothing.
     pub written: Vec<u64>,
+    /// The written bits that are only copies of those [`distance`](Self::distance) places higher.
+    /// So taking the head of a queue does not depend on what else is in it.
+    pub copied: Vec<u64>,
+    /// The run into which a list's elements moved, and by how many bits. A step has one at most.
+    shift: Option<(Range<usize>, usize)>,
     branches: usize,
     is_selective: bool,
 }
@@ -28,24 +33,37 @@ pub type Place<'a> = Option<(&'a Layout, usize)>;
 
 impl<'a> Footprint<'a> {
     pub fn new(state: &'a Layout, words: usize) -> Self {
-        let (read, written) = (vec![0; words], vec![0; words]);
-        let (runs, counts) = Default::default();
-        Footprint { state, read, runs, counts, written, branches: 0, is_selective: false }
+        let [read, written, copied] = std::array::repeat(vec![0; words]);
+        let (runs, counts, shift, branches, is_selective) = Default::default();
+        Footprint { state, read, runs, counts, written, copied, shift, branches, is_selective }
     }
 
     pub fn reset(&mut self, is_selective: bool) {
         self.is_selective = is_selective;
         self.read.fill(0);
         self.written.fill(0);
+        self.forget_shift();
         self.runs.clear();
         self.counts.clear();
         self.branches = 0;
+    }
+
+    /// How far the copied bits moved: under 64, and 0 if none did.
+    pub fn distance(&self) -> usize {
+        self.shift.as_ref().map_or(0, |(_, distance)| *distance)
+    }
+
+    fn forget_shift(&mut self) {
+        if self.shift.take().is_some() {
+            self.copied.fill(0);
+        }
     }
 
     /// Ends a step. If it branched, what it wrote counts as read: one branch may keep what another
     /// overwrites, and whether the two then differ depends on what was there.
     pub fn finish_step(&mut self) {
         if self.branches > 1 {
+            self.forget_shift();
             let written = std::mem::take(&mut self.written);
             for (word, bits) in written.iter().enumerate() {
                 let unread = bits & !self.read[word];
@@ -56,8 +74,18 @@ impl<'a> Footprint<'a> {
         }
     }
 
+    /// After a shift, a place may mean the bits that were there, or those that have moved there.
     #[inline]
     fn read_run(&mut self, run: Range<usize>) {
+        self.read_original(run.clone());
+        if let Some((shifted, distance)) = &self.shift {
+            let (start, end) = (run.start.max(shifted.start), run.end.min(shifted.end));
+            self.read_original(start + distance..end + distance);
+        }
+    }
+
+    #[inline]
+    fn read_original(&mut self, run: Range<usize>) {
         let mut is_new = false;
         let mut mark = |(word, mask): (usize, u64)| {
             is_new |= mask & !self.read[word] != 0;
@@ -79,7 +107,10 @@ impl<'a> Footprint<'a> {
 
     #[inline]
     fn write_run(&mut self, run: Range<usize>) {
-        bits::masks(run).for_each(|(word, mask)| self.written[word] |= mask);
+        for (word, mask) in bits::masks(run) {
+            self.written[word] |= mask;
+            self.copied[word] &= !mask;
+        }
     }
 
     /// A part of what is not taken apart stands for all of it, and changing it depends on the rest.
@@ -184,6 +215,25 @@ impl<'a> Watch for Footprint<'a> {
     {
         let Form::Table(table) = &place?.0.form else { return None };
         (table.presence > FEW_KEYS).then_some(&table.keys)
+    }
+
+    fn remove_element(&mut self, place: Place<'a>, index: usize) {
+        if let Some((layout @ Layout { form: Form::List(list), .. }, at)) = place
+            && self.shift.is_none()
+            && (1..64).contains(&list.element.bits)
+            && bits::count(at..at + layout.bits, &self.written) == 0
+        {
+            let (start, end) = (list.element_at(at, index), at + layout.bits);
+            self.read_shape(place);
+            self.write_run(at..at + list.length.width);
+            self.write_run(start..end);
+            let shifted = start..end - list.element.bits;
+            bits::masks(shifted.clone()).for_each(|(word, mask)| self.copied[word] |= mask);
+            self.shift = Some((shifted, list.element.bits));
+        } else {
+            self.read(place);
+            self.write(place);
+        }
     }
 
     fn push(&mut self, list: Place<'a>, index: usize) {

@@ -16,6 +16,9 @@ use crate::model::{Interner, OperationId, Predicate};
 /// Calls past this many are evaluated every time.
 const MOST_TREES: usize = 1 << 20;
 
+/// The most calls in a fixed group: one for each bit of a word.
+pub const GROUP_CALLS: usize = 64;
+
 pub struct Questions {
     /// The operations, in order.
     pub groups: Vec<Group>,
@@ -49,11 +52,12 @@ impl Questions {
                 groups.push(Group::Varying(operation));
                 continue;
             };
-            let first = calls.len() as u32;
-            tuples.into_iter().for_each(|arguments| _ = calls.intern(&(operation, arguments)));
-            match groups.last_mut() {
-                Some(Group::Fixed(earlier)) => earlier.end = calls.len() as u32,
-                _ => groups.push(Group::Fixed(first..calls.len() as u32)),
+            for call in tuples.into_iter().map(|arguments| calls.intern(&(operation, arguments))) {
+                match groups.last_mut() {
+                    Some(Group::Fixed(earlier)) if earlier.end > call => {}
+                    Some(Group::Fixed(earlier)) if earlier.len() < GROUP_CALLS => earlier.end += 1,
+                    _ => groups.push(Group::Fixed(call..call + 1)),
+                }
             }
         }
         let has_bound = program.bound.contains(&|part| part.op != Op::And);
@@ -123,6 +127,11 @@ impl Questions {
     #[inline]
     pub fn first_call_tree(&self) -> usize {
         self.routines + self.conjuncts.len()
+    }
+
+    #[inline]
+    pub fn call_tree(&self, call: u32, has_labels: bool) -> usize {
+        self.first_call_tree() + 2 * call as usize + usize::from(has_labels)
     }
 
     /// How many trees a new memo should have, with room for calls that are yet to be met.

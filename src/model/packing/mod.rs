@@ -3,12 +3,15 @@
 //! Only a model that wants to explore faster than the default needs these.
 
 mod plain;
+mod successors;
 
 use std::hash::Hash;
 
 pub(super) use plain::PlainPacking;
+pub use successors::Successors;
+pub(crate) use successors::{Origin, Standing};
 
-use super::{Branch, Call, Fault, Interner, OperationId, Predicate, Renaming};
+use super::{Branch, Call, Fault, Interner, Predicate, Renaming};
 use crate::pattern::Pattern;
 use crate::value::Text;
 
@@ -61,10 +64,29 @@ pub fn words_for(bits: usize) -> usize {
     bits.div_ceil(64).max(1)
 }
 
+/// `WORDS`, or `words` if that is 0. Hot loops are compiled apart for the commonest widths of row.
+#[inline(always)]
+pub(crate) fn width<const WORDS: usize>(words: usize) -> usize {
+    if WORDS == 0 { words } else { WORDS }
+}
+
+/// One of many rows that lie one after another.
+#[inline(always)]
+pub(crate) fn row_at(rows: &[u64], index: usize, words: usize) -> &[u64] {
+    &rows[index * words..index * words + words]
+}
+
+/// Whether two rows are equal. `==` would call `memcmp`, which costs more than a short row does.
+#[inline(always)]
+pub(crate) fn same(a: &[u64], b: &[u64]) -> bool {
+    a.iter().zip(b).fold(0, |differences, (a, b)| differences | a ^ b) == 0
+}
+
 /// One worker's access to a model, with whatever it caches.
 pub trait Expander: Send {
-    /// Adds each distinct transition out of `row` to `out`, in the model's order.
-    fn expand(&mut self, row: &[u64], out: &mut Successors);
+    /// Adds each distinct transition out of each row of `sources` to `out`, in the model's order.
+    /// Rows come many at a time, so that waits for memory can overlap.
+    fn expand(&mut self, sources: &[u64], out: &mut Successors);
 
     /// As [`Model::test`](super::Model::test).
     fn test(&mut self, row: &[u64], predicate: Predicate) -> Result<bool, Box<Fault>>;
@@ -73,26 +95,6 @@ pub trait Expander: Send {
     fn needs_tidying(&self) -> bool {
         false
     }
-}
-
-/// What expanding one state gave.
-#[derive(Debug, Default)]
-pub struct Successors {
-    /// The target of each transition, one row after another.
-    pub rows: Vec<u64>,
-    /// The label of each, if labels were asked for.
-    pub labels: Vec<u32>,
-    /// Without labels, self-loops may be counted here and left out of `rows`.
-    pub loops: u32,
-    /// A bit for each of the first 64 rows that is sure to pass the bound if the source does.
-    pub within_bound: u64,
-    /// Failed assertions and evaluation errors, with the call unless a domain failed.
-    /// Failed assumptions do not belong here.
-    pub faults: Vec<(Option<Call>, Fault)>,
-    /// Outcomes that happened. An expander need only report each once in its life.
-    pub outcomes: Vec<(OperationId, Text)>,
-    /// A target did not fit, so the explorer must widen the rows and ask again.
-    pub misfit: bool,
 }
 
 /// What a transition is, apart from its two ends.

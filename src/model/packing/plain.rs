@@ -69,14 +69,16 @@ impl<M: Model + ?Sized> PlainExpander<'_, M> {
 }
 
 impl<M: Model + ?Sized> Expander for PlainExpander<'_, M> {
-    fn expand(&mut self, row: &[u64], out: &mut Successors) {
-        let source = row[0] as u32;
-        for (operation, _) in self.model.signature().each_operation() {
-            match self.model.calls(self.states.get(source), operation) {
-                Ok(calls) => calls.iter().for_each(|call| self.expand_call(source, call, out)),
-                Err(fault) => out.faults.push((None, fault)),
+    fn expand(&mut self, sources: &[u64], out: &mut Successors) {
+        out.each_source(sources, |row, out| {
+            let source = row[0] as u32;
+            for (operation, _) in self.model.signature().each_operation() {
+                match self.model.calls(self.states.get(source), operation) {
+                    Ok(calls) => calls.iter().for_each(|call| self.expand_call(source, call, out)),
+                    Err(fault) => out.faults.push((None, fault)),
+                }
             }
-        }
+        });
     }
 
     fn test(&mut self, row: &[u64], predicate: Predicate) -> Result<bool, Box<Fault>> {

@@ -265,16 +265,18 @@ impl<'a, S: Data> SpecExpander<'a, S> {
 }
 
 impl<S: Data> Expander for SpecExpander<'_, S> {
-    fn expand(&mut self, row: &[u64], out: &mut Successors) {
-        let state = self.packing.unpack(row);
-        self.expanded += 1;
-        if self.try_expand(&state, out).is_err() {
-            // Plain calls are not guarded one by one. The others are, and say which call failed.
-            let was_plain = std::mem::replace(&mut self.is_plain, false);
-            let result = self.try_expand(&state, out);
-            out.faults.extend(result.err().map(|fault| (None, fault)));
-            self.is_plain = was_plain;
-        }
+    fn expand(&mut self, sources: &[u64], out: &mut Successors) {
+        out.each_source(sources, |row, out| {
+            let state = self.packing.unpack(row);
+            self.expanded += 1;
+            if self.try_expand(&state, out).is_err() {
+                // Plain calls are not guarded one by one. The others are, and say which call failed.
+                let was_plain = std::mem::replace(&mut self.is_plain, false);
+                let result = self.try_expand(&state, out);
+                out.faults.extend(result.err().map(|fault| (None, fault)));
+                self.is_plain = was_plain;
+            }
+        });
     }
 
     fn test(&mut self, row: &[u64], predicate: Predicate) -> Result<bool, Box<Fault>> {

@@ -1,14 +1,14 @@
 //! One worker's way through the memo, and the evaluations that fill it.
 
+mod block;
 mod predicates;
 
 use smallvec::SmallVec;
 
 use super::ContractPacking;
 use super::footprint::Footprint;
-use super::memo::{Memo, Trees};
+use super::memo::Memo;
 use super::precedents::Precedents;
-use super::questions::Group;
 use crate::lang::value::Value;
 use crate::model::packing::{
     Expander, Label, LabelTable, Packing, Successors, merge_branches, words_for,
@@ -19,6 +19,8 @@ use crate::value::Text;
 /// Answers in the memo. Any greater one is the address of a record: a count, and then for a domain
 /// that many calls, or for a call that many transitions. Between those two come the bits that the
 /// call keeps. A transition is its label, perhaps with [`WITHIN_BOUND`], and the bits that it sets.
+/// If a call shifts a list, its count has the distance above it, and its one transition is followed
+/// by the bits that it copies.
 const UNKNOWN: u32 = 0;
 const FALSE: u32 = 1;
 const TRUE: u32 = 2;
@@ -26,6 +28,7 @@ const NO_TRANSITION: u32 = 1;
 /// One transition, which writes nothing and has no label.
 const ONE_LOOP: u32 = 2;
 
+const DISTANCE_SHIFT: u32 = 32;
 /// Marks a transition that passes the bound from every source that does.
 const WITHIN_BOUND: u64 = 1 << 32;
 
@@ -39,6 +42,8 @@ pub struct ContractExpander<'a> {
     labels: Option<&'a LabelTable>,
     footprint: Footprint<'a>,
     precedents: Precedents,
+    /// `None` while in use, and until the first use.
+    stages: Option<Box<block::Stages>>,
     /// The last row that had to be evaluated, and its values. The next is usually much alike.
     row: Vec<u64>,
     state: Vec<Value>,
@@ -61,6 +66,7 @@ impl<'a> ContractExpander<'a> {
                 packing.questions.conjuncts.len(),
                 words_for(packing.bits()),
             ),
+            stages: None,
             row: Vec::new(),
             state: Vec::new(),
             branches: Vec::new(),
@@ -73,77 +79,23 @@ impl<'a> ContractExpander<'a> {
         }
     }
 
-    /// Inlined for short rows, which makes the loops over words vanish.
-    #[inline(always)]
-    fn expand_row(&mut self, row: &[u64], has_labels: bool, out: &mut Successors) {
-        let ContractPacking { questions, memo, .. } = self.packing;
-        let memo = memo.trees();
-        for group in &questions.groups {
-            match *group {
-                Group::Fixed(ref calls) => self.take_calls(calls.clone(), row, has_labels, out),
-                Group::Varying(operation) => match memo.find(operation.0 as usize, row) as usize {
-                    0 => self.take_domain(operation, row, out),
-                    record => {
-                        let call = |index| memo.word(record + 1 + index) as u32;
-                        let calls = (0..memo.word(record) as usize).map(call);
-                        self.take_calls(calls, row, has_labels, out);
-                    }
-                },
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn take_calls(
-        &mut self,
-        calls: impl Iterator<Item = u32>,
-        row: &[u64],
-        has_labels: bool,
-        out: &mut Successors,
-    ) {
-        let memo = self.packing.memo.trees();
-        let first_tree = self.packing.questions.first_call_tree() + usize::from(has_labels);
-        let mut loops = 0;
-        for call in calls {
-            let tree = first_tree + 2 * call as usize;
-            match memo.find(tree, row) {
-                NO_TRANSITION => {}
-                ONE_LOOP => loops += 1,
-                UNKNOWN => self.evaluate_call(call, tree, &Row::from_slice(row), out),
-                record => loops += replay(memo, record as usize, row, has_labels, out),
-            }
-        }
-        out.loops += loops;
-    }
-
-    #[inline(never)]
-    fn take_domain(&mut self, operation: OperationId, row: &[u64], out: &mut Successors) {
+    /// The calls that an operation has in `row`.
+    fn evaluate_domain(&mut self, operation: OperationId, row: &[u64]) -> Result<Vec<u32>, Fault> {
         let ContractPacking { contract, questions, memo, .. } = self.packing;
         let (program, tree) = (&contract.program, operation.0 as usize);
         self.prepare(tree, row);
-        let tuples = match program.domain(
-            &program.routines[tree].parameters,
-            &self.state,
-            &mut self.footprint,
-        ) {
-            Ok(tuples) => tuples,
-            Err(fault) => return out.faults.push((None, fault)),
-        };
-        let mut record = vec![tuples.len() as u64];
-        record.extend(
-            tuples.into_iter().map(|tuple| u64::from(questions.calls.intern(&(operation, tuple)))),
-        );
-        self.remember(tree, row, |_| memo.store(&record));
+        let parameters = &program.routines[tree].parameters;
+        let tuples = program.domain(parameters, &self.state, &mut self.footprint)?;
+        let calls: Vec<_> =
+            tuples.into_iter().map(|tuple| questions.calls.intern(&(operation, tuple))).collect();
+        self.remember(tree, row, |_| {
+            let record = [calls.len() as u64].into_iter().chain(calls.iter().map(|&c| c.into()));
+            memo.store(&record.collect::<Vec<_>>())
+        });
         self.needs_tidying |= questions.has_outgrown(memo.roots());
-        self.take_calls(
-            record[1..].iter().map(|&call| call as u32),
-            row,
-            self.labels.is_some(),
-            out,
-        );
+        Ok(calls)
     }
 
-    #[inline(never)]
     fn evaluate_call(&mut self, call: u32, tree: usize, row: &[u64], out: &mut Successors) {
         let packing = self.packing;
         let (operation, arguments) = packing.questions.calls.get(call);
@@ -207,10 +159,11 @@ impl<'a> ContractExpander<'a> {
         row: &[u64],
         out: &mut Successors,
     ) {
-        let (written, reported) =
-            (&self.footprint.written, &mut self.reported[operation.0 as usize]);
+        let Footprint { written, copied, .. } = &self.footprint;
+        let (distance, reported) =
+            (self.footprint.distance(), &mut self.reported[operation.0 as usize]);
         self.record.clear();
-        self.record.push(self.branches.len() as u64);
+        self.record.push(self.branches.len() as u64 | (distance as u64) << DISTANCE_SHIFT);
         self.record.extend(written.iter().map(|word| !word));
         for Branch { outcome, response, next, renaming, .. } in self.branches.drain(..) {
             let target = next.as_deref().unwrap_or(row);
@@ -228,7 +181,10 @@ impl<'a> ContractExpander<'a> {
             out.labels.extend(label);
             out.rows.extend_from_slice(target);
             self.record.push(label.unwrap_or(0).into());
-            self.record.extend(target.iter().zip(written).map(|(word, written)| word & written));
+            self.record.extend((0..row.len()).map(|at| target[at] & written[at] & !copied[at]));
+        }
+        if distance > 0 {
+            self.record.extend(copied);
         }
     }
 
@@ -271,39 +227,13 @@ impl<'a> ContractExpander<'a> {
     }
 }
 
-/// Adds the transitions in a call's record to `out`. Self-loops without labels are only counted.
-#[inline(always)]
-fn replay(memo: Trees, record: usize, row: &[u64], has_labels: bool, out: &mut Successors) -> u32 {
-    let (words, mut loops) = (row.len(), 0);
-    let mut transition = record;
-    for _ in 0..memo.word(record) {
-        transition += 1 + words;
-        let (start, label, mut is_loop) = (out.rows.len(), memo.word(transition), !has_labels);
-        for (at, &old) in row.iter().enumerate() {
-            let word = old & memo.word(record + 1 + at) | memo.word(transition + 1 + at);
-            is_loop &= word == old;
-            out.rows.push(word);
-        }
-        // Whether it is a loop is hard to predict, so this does not branch on it.
-        out.rows.truncate(start + words * usize::from(!is_loop));
-        loops += u32::from(is_loop);
-        let is_within = (label & WITHIN_BOUND != 0) & !is_loop;
-        out.within_bound |= u64::from(is_within).unbounded_shl((start / words) as u32);
-        if has_labels {
-            out.labels.push(label as u32);
-        }
-    }
-    loops
-}
-
 impl Expander for ContractExpander<'_> {
-    fn expand(&mut self, row: &[u64], out: &mut Successors) {
-        self.expansions += 1;
-        match (row, self.labels.is_some()) {
-            (&[word], false) => self.expand_row(&[word], false, out),
-            (&[word], true) => self.expand_row(&[word], true, out),
-            (&[first, second], false) => self.expand_row(&[first, second], false, out),
-            (_, has_labels) => self.expand_row(row, has_labels, out),
+    fn expand(&mut self, sources: &[u64], out: &mut Successors) {
+        self.expansions += out.counts.len() as u64;
+        match out.words {
+            1 => self.expand_block::<1>(sources, out),
+            2 => self.expand_block::<2>(sources, out),
+            _ => self.expand_block::<0>(sources, out),
         }
     }
 

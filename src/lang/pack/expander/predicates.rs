@@ -33,14 +33,14 @@ impl<'a> ContractExpander<'a> {
     /// touch: what the call read or wrote is all that the conjunct could read, and makes it true.
     pub(super) fn mark_within_bound(&mut self, row: &[u64]) {
         let ContractPacking { contract, questions, .. } = self.packing;
-        let Footprint { read, written, .. } = &self.footprint;
+        let Footprint { read, written, copied, .. } = &self.footprint;
         let overlap = |support: &[u64], bits: &dyn Fn(usize) -> u64| {
             support.iter().enumerate().any(|(at, word)| word & bits(at) != 0)
         };
         let mut touched = SmallVec::<[&Expr; 4]>::new();
         for (support, (conjunct, _)) in questions.bound_supports.iter().zip(&questions.conjuncts) {
             if overlap(support, &|at| written[at]) {
-                if overlap(support, &|at| !(read[at] | written[at])) {
+                if overlap(support, &|at| !(read[at] | written[at]) | copied[at]) {
                     return;
                 }
                 touched.push(conjunct);

@@ -5,6 +5,9 @@
 //! The trees of all workers lie in one array of atomic words, and only ever gain nodes, so
 //! following one takes no lock.
 
+mod gate;
+mod lookups;
+
 use std::alloc::{Layout, handle_alloc_error};
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
@@ -12,6 +15,8 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use memmap2::{MmapMut, MmapRaw};
 use smallvec::SmallVec;
 
+pub use self::gate::Gate;
+pub use self::lookups::{Descent, Lookup, MOST_LOOKUPS};
 use super::bits;
 use super::footprint::Footprint;
 
@@ -122,9 +127,11 @@ impl Memo {
                 return Some(());
             }
             let width = TEST_WIDTHS[depth.min(TEST_WIDTHS.len() - 1)];
-            let replacement = match next_test(&footprint.runs, &untested, width) {
-                // A guard holds no counts, so these come first, and one that is in the way is lost.
-                _ if let Some(run) = uncounted.first() => {
+            let test = next_test(&footprint.runs, &untested, width);
+            let replacement = match test {
+                // A guard holds no counts, so these come early, and one that is in the way is lost.
+                // The root is left to a plain test, which a gate can make.
+                _ if let Some(run) = uncounted.first().filter(|_| depth > 0 || test.is_none()) => {
                     let first = self.allocate(3 + run.len())?;
                     self.words()[first].store(run.start as u64, Ordering::Relaxed);
                     self.words()[first + 1].store(run.end as u64, Ordering::Relaxed);
@@ -183,8 +190,17 @@ impl Trees<'_> {
 
     /// [`find`](Self::find), which tells `note` the bits of each word that the answer rests on.
     #[inline(always)]
-    pub fn find_noting(self, tree: usize, row: &[u64], mut note: impl FnMut(usize, u64)) -> u32 {
-        let mut node = if tree < self.roots { self.word(tree) } else { 0 };
+    pub fn find_noting(self, tree: usize, row: &[u64], note: impl FnMut(usize, u64)) -> u32 {
+        self.follow(self.root(tree), row, note)
+    }
+
+    #[inline(always)]
+    fn root(self, tree: usize) -> u64 {
+        if tree < self.roots { self.word(tree) } else { 0 }
+    }
+
+    #[inline(always)]
+    fn follow(self, mut node: u64, row: &[u64], mut note: impl FnMut(usize, u64)) -> u32 {
         loop {
             while node & MASK != 0 {
                 note(position(node) / 64, tested_bits(node));
@@ -220,6 +236,13 @@ impl Trees<'_> {
         if row.iter().enumerate().all(fits) { self.word(guard) as u32 } else { 0 }
     }
 
+    /// A reader of the `len` words at `address`, which checks their bounds only once.
+    #[inline(always)]
+    pub fn words(self, address: usize, len: usize) -> impl Fn(usize) -> u64 {
+        let words = &self.words[address..address + len];
+        move |at| words[at].load(Ordering::Relaxed)
+    }
+
     #[inline(always)]
     pub fn word(self, address: usize) -> u64 {
         self.words[address].load(Ordering::Acquire)
@@ -233,7 +256,7 @@ fn tested_bits(test: u64) -> u64 {
 
 #[inline(always)]
 fn position(test: u64) -> usize {
-    (test >> POSITION_SHIFT) as usize
+    ((test & !(GUARDED | COUNTING)) >> POSITION_SHIFT) as usize
 }
 
 #[inline(always)]
