@@ -132,12 +132,17 @@ impl<'a> Worker<'a> {
             places[count] = index;
             count += usize::from(doubts_all | (origin.standing == Standing::Unknown));
         }
+        // Which of those have passed before is hard to predict, so this does not branch on it.
+        for at in 0..std::mem::take(&mut count) {
+            let index = places[at] as usize;
+            let (row, source) = (row_at(&out.rows, index, words), out.origins[index].source);
+            let is_loop = same(row, row_at(block.sources, source.into(), words));
+            places[count] = index as u32;
+            count += usize::from(!(is_loop | self.sieve.is_recent(index, row)));
+        }
         for index in doubted[..count].iter().map(|&index| index as usize) {
             let (row, source) = (row_at(&out.rows, index, words), out.origins[index].source);
-            if !self.sieve.is_recent(index, row)
-                && !same(row, row_at(block.sources, source.into(), words))
-                && self.is_cut(block.first + u32::from(source), row, rules, &mut chunk.findings)
-            {
+            if self.is_cut(block.first + u32::from(source), row, rules, &mut chunk.findings) {
                 (out.origins[index].standing, chunk.was_cut) = (Standing::Cut, true);
                 out.counts[usize::from(source)] -= 1;
             }

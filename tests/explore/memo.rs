@@ -146,6 +146,7 @@ fn lists_that_lose_an_element() {
         "either { q.remove_at(0) } or { q.remove_at(1) }",
         "either { q.remove_at(0); require false } or { last = q[0].n }",
         "either { last = 0 } or { q.remove_at(0) }",
+        "either { q.remove_at(0) } or { last = 0 }",
     ] {
         let source = format!(
             "contract C
