@@ -6,7 +6,9 @@ use statewalk::Contract;
 use statewalk::explore::Options;
 use statewalk::graph::StateGraph;
 
-use crate::support::{Run, fastest, figure, heading, peer, row, statewalk};
+use crate::support::{
+    Run, fastest, figure, heading, in_turns, peer, ratio, row, statewalk, statewalk_once,
+};
 
 /// The peers' name for each, its constants, and its known counts of states and transitions.
 const WORKLOADS: [(&str, &[&str], u64, u64); 4] = [
@@ -29,10 +31,10 @@ const CONTRACTS: [(&str, &[&str]); 6] = [
     ("replicas", &["N=3", "MaxWrites=6"]),
 ];
 
-fn check(model: &str, constants: &[&str], threads: &str) -> Run {
+fn check(model: &str, constants: &[&str], threads: &str, run: fn(&[&str]) -> Run) -> Run {
     let file = format!("models/{model}.contract");
     let sets = constants.iter().flat_map(|constant| ["--set", constant]);
-    statewalk(&["check", &file, "--threads", threads].into_iter().chain(sets).collect::<Vec<_>>())
+    run(&["check", &file, "--threads", threads].into_iter().chain(sets).collect::<Vec<_>>())
 }
 
 pub fn against_peers() {
@@ -49,16 +51,20 @@ pub fn against_peers() {
     let mut leads = Vec::new();
     for (workload, constants, states, transitions) in WORKLOADS {
         let model = workload.split(' ').next().unwrap();
-        let (two, one) = (check(model, constants, "2"), check(model, constants, "1"));
-        assert_eq!(
-            (&two.json["states"], &two.json["transitions"]),
-            (&states.into(), &transitions.into())
-        );
-        assert_eq!(two.json, one.json);
-        let peers = ["spin", "rumur", "stateright"].map(|name| {
-            peer(name, workload).inspect(|(_, found)| assert_eq!(*found, states)).map(|run| run.0)
+        let mut peak_bytes = 0;
+        let [two, one, peers @ ..] = in_turns(|| {
+            let [two, one] =
+                ["2", "1"].map(|threads| check(model, constants, threads, statewalk_once));
+            assert_eq!(
+                (&two.json["states"], &two.json["transitions"]),
+                (&states.into(), &transitions.into())
+            );
+            assert_eq!(two.json, one.json);
+            peak_bytes = two.peak_bytes.max(peak_bytes);
+            let peer = |name| peer(name, workload, states);
+            [Some(two.seconds), Some(one.seconds), peer("spin"), peer("rumur"), peer("stateright")]
         });
-        let lead = peers.into_iter().flatten().reduce(f64::min).map(|best| best / two.seconds);
+        let lead = ratio(peers.into_iter().flatten().reduce(f64::min), two);
         leads.extend(lead);
         let [spin, rumur, stateright] = peers.map(|seconds| figure(seconds, " s"));
         row(&[
@@ -66,10 +72,10 @@ pub fn against_peers() {
             &spin,
             &rumur,
             &stateright,
-            &figure(two.seconds, " s"),
+            &figure(two, " s"),
             &figure(lead, "x"),
-            &(two.peak_bytes.div_ceil(states)),
-            &figure(one.seconds / two.seconds, "x"),
+            &peak_bytes.div_ceil(states),
+            &figure(ratio(one, two), "x"),
         ]);
     }
     let mean = leads.iter().product::<f64>().powf(1.0 / leads.len() as f64);
@@ -77,8 +83,9 @@ pub fn against_peers() {
 }
 
 pub fn ordinary_contracts() {
-    let (workload, _, _, transitions) = WORKLOADS[3];
-    let rumur = peer("rumur", workload).map(|(seconds, _)| transitions as f64 / seconds / 1e6);
+    let (workload, _, states, transitions) = WORKLOADS[3];
+    let [rumur] = in_turns(|| [peer("rumur", workload, states)]);
+    let rumur = rumur.map(|seconds| transitions as f64 / seconds / 1e6);
     heading(&[
         "Contract",
         "States",
@@ -88,7 +95,7 @@ pub fn ordinary_contracts() {
         "Bytes a state",
     ]);
     for (model, constants) in CONTRACTS {
-        let run = check(model, constants, "2");
+        let run = check(model, constants, "2", statewalk);
         let [states, transitions] =
             ["states", "transitions"].map(|n| run.json[n].as_u64().unwrap());
         let rate = transitions as f64 / run.seconds / 1e6;

@@ -9,7 +9,7 @@ use statewalk::check::check;
 use statewalk::prelude::*;
 use statewalk::spec::Data;
 
-use crate::support::{fastest, figure, heading, peer, row};
+use crate::support::{figure, heading, in_turns, peer, ratio, row, timed};
 
 pub fn against_stateright() {
     heading(&["Workload", "States", "Transitions", "Stateright", "statewalk", "Lead"]);
@@ -21,17 +21,20 @@ pub fn against_stateright() {
 
 fn compare(workload: &str, remark: &str, model: &impl Model) {
     let pool = rayon::ThreadPoolBuilder::new().num_threads(2).build().unwrap();
-    let (seconds, report) = fastest(|| pool.install(|| check(model, &Default::default())));
-    assert_eq!(report.verdict(), Verdict::Holds);
-    let theirs = peer("stateright", workload).inspect(|run| assert_eq!(run.1, report.states));
-    let theirs = theirs.map(|(seconds, _)| seconds);
+    let (mut states, mut transitions) = (0, 0);
+    let [ours, theirs] = in_turns(|| {
+        let (seconds, report) = timed(|| pool.install(|| check(model, &Default::default())));
+        assert_eq!(report.verdict(), Verdict::Holds);
+        (states, transitions) = (report.states, report.transitions);
+        [Some(seconds), peer("stateright", workload, states)]
+    });
     row(&[
         &[workload, remark].concat(),
-        &report.states,
-        &report.transitions,
+        &states,
+        &transitions,
         &figure(theirs, " s"),
-        &figure(seconds, " s"),
-        &figure(theirs.map(|theirs| theirs / seconds), "x"),
+        &figure(ours, " s"),
+        &figure(ratio(theirs, ours), "x"),
     ]);
 }
 

@@ -23,14 +23,26 @@ pub fn runs() -> usize {
     std::env::var("RUNS").map_or(3, |runs| runs.parse().expect("RUNS is a number"))
 }
 
+/// The seconds that `work` took, and what it gave.
+pub fn timed<T>(work: impl FnOnce() -> T) -> (f64, T) {
+    let began = Instant::now();
+    let result = std::hint::black_box(work());
+    (began.elapsed().as_secs_f64(), result)
+}
+
 /// The seconds that the fastest of [`runs`] runs took, and what it gave.
 pub fn fastest<T>(mut work: impl FnMut() -> T) -> (f64, T) {
-    let timed = (0..runs()).map(|_| {
-        let began = Instant::now();
-        let result = std::hint::black_box(work());
-        (began.elapsed().as_secs_f64(), result)
-    });
-    timed.min_by(|a, b| a.0.total_cmp(&b.0)).expect("there is at least one run")
+    let all = (0..runs()).map(|_| timed(&mut work));
+    all.min_by(|a, b| a.0.total_cmp(&b.0)).expect("there is at least one run")
+}
+
+/// The least seconds of each side over [`runs`] turns. A machine's speed drifts, so each turn times
+/// every side. One that is missing has none.
+pub fn in_turns<const N: usize>(mut turn: impl FnMut() -> [Option<f64>; N]) -> [Option<f64>; N] {
+    let least = |a: [Option<f64>; N], b: [Option<f64>; N]| {
+        std::array::from_fn(|side| Some(a[side]?.min(b[side]?)))
+    };
+    (0..runs()).map(|_| turn()).reduce(least).expect("there is at least one run")
 }
 
 /// A whole run of the `statewalk` binary.
@@ -44,22 +56,24 @@ pub struct Run {
 /// With this first argument, the benchmarks' binary runs [`measure`].
 pub const MEASURE: &str = "--measure";
 
-/// The fastest run of `statewalk ARGUMENTS --json` from the project's folder, with the greatest peak.
+/// One run of `statewalk ARGUMENTS --json` from the project's folder.
+pub fn statewalk_once(arguments: &[&str]) -> Run {
+    let mut launcher = Command::new(std::env::current_exe().unwrap());
+    let output = launcher.arg(MEASURE).args(arguments).arg("--json").output().unwrap();
+    let (seconds, peak_bytes) = serde_json::from_slice(&output.stderr).unwrap();
+    let json: Value = serde_json::from_slice(&output.stdout).unwrap();
+    assert!(json.get("error").is_none(), "{json}");
+    Run { seconds, peak_bytes, json }
+}
+
+/// The fastest of [`runs`] runs, with the greatest peak.
 pub fn statewalk(arguments: &[&str]) -> Run {
-    let run = |_| {
-        let mut launcher = Command::new(std::env::current_exe().unwrap());
-        let output = launcher.arg(MEASURE).args(arguments).arg("--json").output().unwrap();
-        let (seconds, peak_bytes) = serde_json::from_slice(&output.stderr).unwrap();
-        let json: Value = serde_json::from_slice(&output.stdout).unwrap();
-        assert!(json.get("error").is_none(), "{json}");
-        Run { seconds, peak_bytes, json }
-    };
     let merge = |a: Run, b: Run| Run {
         seconds: a.seconds.min(b.seconds),
         peak_bytes: a.peak_bytes.max(b.peak_bytes),
         json: b.json,
     };
-    (0..runs()).map(run).reduce(merge).expect("there is at least one run")
+    (0..runs()).map(|_| statewalk_once(arguments)).reduce(merge).expect("there is at least one run")
 }
 
 /// Runs `statewalk`, and writes its seconds and peak bytes to stderr. A child's peak starts at its
@@ -75,17 +89,20 @@ pub fn shared(path: &str) -> Option<PathBuf> {
     Some(Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared").join(path)).filter(|p| p.exists())
 }
 
-/// A peer's least search time in seconds on a workload such as `twophase 9`, and its count of
-/// states. None if the peers are not there.
-pub fn peer(name: &str, workload: &str) -> Option<(f64, u64)> {
-    let runner = shared("peers/run-peer")?;
-    let results = (0..runs()).map(|_| {
-        let output = Command::new(&runner).arg(name).args(workload.split(' ')).output().unwrap();
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-        let result: Value = serde_json::from_slice(&output.stdout).unwrap();
-        (result["search_s"].as_f64().unwrap(), result["states"].as_u64().unwrap())
-    });
-    results.min_by(|a, b| a.0.total_cmp(&b.0))
+/// A peer's search time in seconds on a workload such as `twophase 9`, which must come to `states`.
+/// None if the peers are not there.
+pub fn peer(name: &str, workload: &str, states: u64) -> Option<f64> {
+    let mut runner = Command::new(shared("peers/run-peer")?);
+    let output = runner.arg(name).args(workload.split(' ')).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let result: Value = serde_json::from_slice(&output.stdout).unwrap();
+    assert_eq!(result["states"], states);
+    Some(result["search_s"].as_f64().unwrap())
+}
+
+/// How many times `ours` goes into `theirs`, if both were timed.
+pub fn ratio(theirs: Option<f64>, ours: Option<f64>) -> Option<f64> {
+    Some(theirs? / ours?)
 }
 
 /// A figure to two decimal places with its unit, or a dash if there is none.

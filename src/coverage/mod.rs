@@ -153,12 +153,9 @@ impl<'g> Coverage<'g> {
         };
         if is_plain
             && let Some(calls) = trace.entries.iter().map(deciding_call).collect::<Option<Vec<_>>>()
+            && self.add_plain(calls.into_iter()).is_ok()
         {
-            let counts = (self.scenarios, self.calls);
-            match self.add_plain(calls.into_iter()) {
-                Ok(()) => return Ok(()),
-                Err(_) => (self.scenarios, self.calls) = counts,
-            }
+            return Ok(());
         }
         self.add_knowing(trace, tokens)
     }
@@ -233,14 +230,14 @@ impl<'g> Coverage<'g> {
 
     /// Adds a scenario of such calls that keeps to the graph. If it does not, gives the step.
     pub(crate) fn add_plain(&mut self, calls: impl Iterator<Item = CallId>) -> Result<(), usize> {
-        let mut at = Spot(0);
-        self.scenarios += 1;
+        let (mut at, mut count) = (Spot(0), 0);
         self.tally.raise(Mark::State(at), Reach::Covered);
         for (step, call) in (1..).zip(calls) {
             let way = self.atlas.charted(at, call).next().ok_or::<usize>(step)?;
             self.atlas.each_mark(way, |mark| self.tally.raise(mark, Reach::Covered));
-            (at, self.calls) = (way.to, self.calls + 1);
+            (at, count) = (way.to, count + 1);
         }
+        (self.scenarios, self.calls) = (self.scenarios + 1, self.calls + count);
         Ok(())
     }
 

@@ -200,4 +200,10 @@ Inconclusive. The search was stopped by a limit on evaluation.
     ] {
         on_contract(source, command).code(3);
     }
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("c.contract"), source).unwrap();
+    fs::write(folder.path().join("go.json"), r#"[{ "operation": "Go", "request": {} }]"#).unwrap();
+    let capture = statewalk(&["fixture", "capture", "c.contract", "go.json", "-o", "f.json"]);
+    capture.current_dir(folder.path()).assert().code(3);
+    assert!(!folder.path().join("f.json").exists());
 }
