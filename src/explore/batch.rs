@@ -6,7 +6,7 @@ use std::sync::{Mutex, PoisonError};
 use rayon::prelude::*;
 
 use super::chunk::{CUT, Chunk};
-use super::lookups::{Lookups, Setting};
+use super::lookups::{Lookups, Surroundings};
 use super::shard::{Entries, Shard, get, id_entry, set};
 use super::store::Visited;
 use super::worker::{Rules, Worker};
@@ -60,10 +60,10 @@ impl Batch {
         let mut lookups = std::mem::take(&mut self.lookups);
         lookups.resize_with(shards.len(), Lookups::default);
         let chunks = &self.chunks[..self.used];
-        let setting = Setting { chunks, rows, rules };
+        let around = Surroundings { chunks, rows, rules };
         self.each_shard(shards, &mut lookups, |index, shard, lookups| match entries {
-            Entries::Rows => lookups.look_up::<false>(shard, index, setting),
-            Entries::Ids => lookups.look_up::<true>(shard, index, setting),
+            Entries::Rows => lookups.look_up::<false>(shard, index, around),
+            Entries::Ids => lookups.look_up::<true>(shard, index, around),
         });
 
         let has_ids = *entries == Entries::Ids;

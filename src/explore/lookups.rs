@@ -36,7 +36,7 @@ pub(super) struct Unseen {
 
 /// What is the same for every shard.
 #[derive(Clone, Copy)]
-pub(super) struct Setting<'a> {
+pub(super) struct Surroundings<'a> {
     pub chunks: &'a [Chunk],
     pub rows: &'a Rows,
     pub rules: &'a Rules,
@@ -48,9 +48,9 @@ impl Lookups {
         &mut self,
         shard: &mut Shard,
         index: usize,
-        setting: Setting,
+        around: Surroundings,
     ) {
-        let Setting { chunks, rows, rules } = setting;
+        let Surroundings { chunks, rows, rules } = around;
         self.unseen.clear();
         self.ids.clear();
         self.starts.clear();
@@ -60,6 +60,7 @@ impl Lookups {
         for (chunk_index, chunk) in chunks.iter().enumerate() {
             self.starts.push((self.unseen.len(), self.ids.len()));
             let [bucket, next, later] = [0, 1, 2].map(|on| bucket_of(chunk_index + on));
+            // A cache line holds four, and the processor foresees the rest of a long bucket.
             (0..later.len().min(256)).step_by(4).for_each(|at| prefetch_index(later, at));
             let key_at =
                 |at: usize| Some(bucket.get(at).or_else(|| next.get(at - bucket.len()))?.0);
@@ -68,12 +69,12 @@ impl Lookups {
                     prefetch_index(&*lines, home(lines, key));
                 }
                 if let Some(key) = key_at(at + REST_AHEAD) {
-                    self.fetch_rest::<HAS_IDS>(lines, key, setting);
+                    self.fetch_rest::<HAS_IDS>(lines, key, around);
                 }
                 let found = probe(lines, key, |entry| match HAS_IDS {
                     false => entry == key,
                     true => {
-                        same(self.row(entry_id(entry), setting), chunk.row(candidate, rows.words()))
+                        same(self.row(entry_id(entry), around), chunk.row(candidate, rows.words()))
                     }
                 });
                 let id = found.map(|slot| entry_id(get(lines, slot))).unwrap_or_else(|slot| {
@@ -96,19 +97,19 @@ impl Lookups {
 
     /// Starts to fetch the lines that `key` may overflow into, and the row that it may equal.
     #[inline(always)]
-    fn fetch_rest<const HAS_IDS: bool>(&self, lines: &[Line], key: u64, setting: Setting) {
+    fn fetch_rest<const HAS_IDS: bool>(&self, lines: &[Line], key: u64, around: Surroundings) {
         let at = home(lines, key);
         let step = usize::from(is_full(&lines[at]));
         prefetch_index(lines, at + step);
         prefetch_index(lines, at + 2 * step);
         if HAS_IDS && let Some(entry) = first_alike(&lines[at], key) {
-            prefetch_index(self.row(entry_id(entry), setting), 0);
+            prefetch_index(self.row(entry_id(entry), around), 0);
         }
     }
 
     /// The row of a state with an id, or with a provisional one.
     #[inline(always)]
-    fn row<'a>(&self, id: u32, Setting { chunks, rows, .. }: Setting<'a>) -> &'a [u64] {
+    fn row<'a>(&self, id: u32, Surroundings { chunks, rows, .. }: Surroundings<'a>) -> &'a [u64] {
         id.checked_sub(rows.len()).map_or_else(
             || rows.get(id),
             |index| {

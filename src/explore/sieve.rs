@@ -21,7 +21,7 @@ pub(super) struct Sieve {
     keys: Vec<u64>,
     /// The index of each that is a candidate.
     chosen: Vec<u32>,
-    /// For each source that has successors, how many were chosen and the steps listed by its end.
+    /// The counts of candidates and of steps after each source, or zeros if it has no successor.
     ends: [(u32, u32); Successors::MOST_SOURCES],
 }
 
@@ -86,8 +86,8 @@ impl Sieve {
         count
     }
 
-    /// Chooses all but those that are cut or loops, lists any with labels as the chunk's steps, and
-    /// returns how many it chose.
+    /// Chooses every successor that is neither cut nor a loop, and returns how many. If they have
+    /// labels, all become the chunk's steps.
     #[inline(never)]
     pub fn choose_all<const WORDS: usize>(
         &mut self,
@@ -125,6 +125,7 @@ impl Sieve {
         for (at, &index) in self.chosen[..count].iter().enumerate() {
             let key = self.keys[index as usize];
             let bucket = &mut buckets[shard_of(key, buckets.len())];
+            // Buckets are too many and too short for the processor to foresee.
             prefetch_index(&*bucket, bucket.len() + 8);
             bucket.push((key, first + at as u32));
             places[at * words..][..words].copy_from_slice(row_at(&out.rows, index as usize, words));

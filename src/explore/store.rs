@@ -146,12 +146,12 @@ impl<'m, S> Store<'m, S> {
     /// The states on the first shortest path to `id`, from an initial state.
     pub(crate) fn ancestry(&self, mut id: StateId) -> Vec<StateId> {
         let mut expander = self.packing.expander(None);
-        let (mut path, mut out) = (vec![id], Successors::default());
+        let (mut path, mut out) = (vec![id], Successors::new(self.visited.rows.words()));
         while id.0 >= self.level(0).end {
             let mark = self.marks.partition_point(|&(_, first_child)| first_child <= id.0) - 1;
             let row = self.row(id);
             let parent = (self.marks[mark].0..id.0).map(StateId).find(|&parent| {
-                out.reset(1, row.len());
+                out.clear();
                 expander.expand(self.row(parent), &mut out);
                 out.rows.chunks_exact(row.len()).any(|target| target == row)
             });

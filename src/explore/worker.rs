@@ -35,26 +35,22 @@ pub(super) struct Worker<'a> {
     sieve: Sieve,
     /// The indices of the successors that may be cut.
     doubted: Vec<u32>,
-    /// How many parents the next block has.
-    block_len: usize,
     pub outcomes: BTreeSet<(OperationId, Text)>,
 }
 
-/// Parents that are expanded together: the id of the first, and their rows.
+/// Parents that are expanded together: the id of the first, and the rows from there on.
 #[derive(Clone, Copy)]
 struct Block<'a> {
     first: u32,
     sources: &'a [u64],
 }
 
-/// A block's successors should be enough to hide waits for memory, and fit the nearest cache.
-const BLOCK_WORDS: usize = 1024;
-
 impl<'a> Worker<'a> {
     pub fn new(expander: Box<dyn Expander + 'a>, visited: &Visited) -> Self {
-        let (successors, doubted, outcomes) = Default::default();
+        let (doubted, outcomes) = Default::default();
+        let successors = Successors::new(visited.rows.words());
         let sieve = Sieve::new(visited.rows.get(0));
-        Worker { expander, successors, sieve, doubted, block_len: 1, outcomes }
+        Worker { expander, successors, sieve, doubted, outcomes }
     }
 
     pub fn expand(&mut self, chunk: &mut Chunk, visited: &Visited, rules: &Rules) {
@@ -71,13 +67,15 @@ impl<'a> Worker<'a> {
         visited: &Visited,
         rules: &Rules,
     ) {
-        let (mut out, words) = (std::mem::take(&mut self.successors), visited.rows.words());
+        let mut out =
+            std::mem::replace(&mut self.successors, Successors::new(visited.rows.words()));
         let Range { start: mut first, end } = chunk.parents;
         while first < end {
-            let sources = visited.rows.run(first..end.min(first + self.block_len as u32));
-            let (block, len) = (Block { first, sources }, sources.len() / words);
-            out.reset(len, words);
+            let sources = visited.rows.run(first..end);
+            let block = Block { first, sources };
+            out.clear();
             self.expander.expand(sources, &mut out);
+            assert!(out.is_credited(), "an expander must add through `Successors::each_source`");
             chunk.misfit |= out.misfit;
             self.note_events(block, &mut out, &mut chunk.findings);
             self.sieve.hash::<WORDS>(&out, visited.entries);
@@ -90,9 +88,7 @@ impl<'a> Worker<'a> {
                 self.sieve.choose_unfamiliar::<WORDS>(&out)
             };
             self.sieve.pour::<WORDS>(count, &out, chunk);
-            let fitting = BLOCK_WORDS * len / (out.rows.len() + len);
-            self.block_len = fitting.clamp(1, Successors::MOST_SOURCES);
-            first += len as u32;
+            first += out.counts.len() as u32;
         }
         self.successors = out;
     }

@@ -140,6 +140,7 @@ fn lists_that_lose_an_element() {
         "q.remove_at(0); q.push({ n: last, is_set: false })",
         "q.remove_at(0); q.remove_at(0)",
         "q.remove_at(0); q = []",
+        "for item in q { if item.is_set { q.remove_at(0) }; last = item.n }",
         "q[1].n = 0; q.remove_at(0)",
         "q.push({ n: 1, is_set: true }); q.remove_at(0)",
         "q.remove_at(0); other.remove_at(0)",
@@ -177,6 +178,17 @@ fn lists_that_shift_in_other_layouts() {
     });
     let others = [
         format!("state q: list<int> = []\n{put}\n{take}\nbound {{ q.get(0) != 2 }}"),
+        // At first it has no places, though its elements have bits.
+        "enum Job { Small, Large }
+        state q: list<Job> = []
+        operation Pass(job in [Small, Large]) { q.push(job); q.remove_at(0) }
+        operation Put(job in [Small, Large]) { require q.len() < 3; q.push(job) }"
+            .into(),
+        "token Id = 0
+        state q: list<{ id: Id, n: int }> = []
+        operation Put(n in 0..2) { require q.len() < 4; q.push({ id: Id.fresh(), n }) }
+        operation Take(at in 0..q.len()) { q.remove_at(at) }"
+            .into(),
         "state q: list<set<int>> = []
         state last: bool = false
         operation Put(s in set{0, 1}.subsets()) { require q.len() < 3; q.push(s) }

@@ -220,6 +220,7 @@ impl<'a> Watch for Footprint<'a> {
     fn remove_element(&mut self, place: Place<'a>, index: usize) {
         if let Some((layout @ Layout { form: Form::List(list), .. }, at)) = place
             && self.shift.is_none()
+            && index < list.capacity
             && (1..64).contains(&list.element.bits)
             && bits::count(at..at + layout.bits, &self.written) == 0
         {

@@ -54,7 +54,6 @@ impl Questions {
             };
             for call in tuples.into_iter().map(|arguments| calls.intern(&(operation, arguments))) {
                 match groups.last_mut() {
-                    Some(Group::Fixed(earlier)) if earlier.end > call => {}
                     Some(Group::Fixed(earlier)) if earlier.len() < GROUP_CALLS => earlier.end += 1,
                     _ => groups.push(Group::Fixed(call..call + 1)),
                 }
@@ -131,7 +130,13 @@ impl Questions {
 
     #[inline]
     pub fn call_tree(&self, call: u32, has_labels: bool) -> usize {
-        self.first_call_tree() + 2 * call as usize + usize::from(has_labels)
+        Self::later_call_tree(self.first_call_tree() + usize::from(has_labels), call)
+    }
+
+    /// The tree of `call`, of the same kind as `first`, which is that of call 0.
+    #[inline(always)]
+    pub fn later_call_tree(first: usize, call: u32) -> usize {
+        first + 2 * call as usize
     }
 
     /// How many trees a new memo should have, with room for calls that are yet to be met.

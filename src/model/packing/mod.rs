@@ -84,8 +84,8 @@ pub(crate) fn same(a: &[u64], b: &[u64]) -> bool {
 
 /// One worker's access to a model, with whatever it caches.
 pub trait Expander: Send {
-    /// Adds each distinct transition out of each row of `sources` to `out`, in the model's order.
-    /// Rows come many at a time, so that waits for memory can overlap.
+    /// Adds each distinct transition out of the rows of `sources` to `out`, in the model's order,
+    /// through [`Successors::each_source`]. Rows come many at a time, so that waits can overlap.
     fn expand(&mut self, sources: &[u64], out: &mut Successors);
 
     /// As [`Model::test`](super::Model::test).

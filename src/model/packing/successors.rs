@@ -4,7 +4,7 @@ use crate::model::{Call, Fault, OperationId};
 use crate::value::Text;
 
 /// What expanding some states, the sources, gave. Fill it through [`each_source`](Self::each_source).
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Successors {
     /// The target of each transition, one row after another.
     pub rows: Vec<u64>,
@@ -25,7 +25,7 @@ pub struct Successors {
     pub(crate) origins: Vec<Origin>,
     /// The source of each fault.
     pub(crate) fault_sources: Vec<usize>,
-    /// How many transitions each source has, self-loops included.
+    /// How many transitions each source that was taken has, self-loops included.
     pub(crate) counts: Vec<u32>,
 }
 
@@ -43,6 +43,7 @@ pub(crate) enum Standing {
     Unknown,
     /// It passes if its source does.
     Within,
+    /// The explorer has found that it fails.
     Cut,
 }
 
@@ -50,13 +51,43 @@ impl Successors {
     /// So that a byte can name one.
     pub(crate) const MOST_SOURCES: usize = 256;
 
-    /// Calls `expand` on each row of `sources`, and takes what it adds as that row's.
+    /// Enough to hide waits for memory, and few enough for the nearest cache.
+    const ENOUGH_WORDS: usize = 1024;
+
+    /// Nothing yet, for rows of `words` words.
+    pub fn new(words: usize) -> Successors {
+        let (rows, labels, loops, faults, outcomes, misfit) = Default::default();
+        let (origins, fault_sources, counts) = Default::default();
+        Successors {
+            rows,
+            labels,
+            loops,
+            faults,
+            outcomes,
+            misfit,
+            words,
+            origins,
+            fault_sources,
+            counts,
+        }
+    }
+
+    /// Calls `expand` on the rows of `sources` in order, and takes what it adds as that row's.
+    /// It stops once there are enough successors; the explorer offers the other rows again.
     #[inline]
     pub fn each_source(&mut self, sources: &[u64], mut expand: impl FnMut(&[u64], &mut Self)) {
-        for (source, row) in sources.chunks_exact(self.words).enumerate() {
+        for row in sources.chunks_exact(self.words) {
+            let Some(source) = self.take_source() else { break };
             expand(row, self);
-            self.credit(source as u8);
+            self.credit(source);
         }
+    }
+
+    /// The number of one more source, if there is room for it.
+    #[inline]
+    pub(crate) fn take_source(&mut self) -> Option<u8> {
+        let source = u8::try_from(self.counts.len()).ok();
+        source.filter(|_| self.rows.len() < Self::ENOUGH_WORDS).inspect(|_| self.counts.push(0))
     }
 
     /// Takes all that has no source yet as that of `source`.
@@ -69,10 +100,16 @@ impl Successors {
         self.counts[usize::from(source)] += added as u32 + std::mem::take(&mut self.loops);
     }
 
-    /// Gets ready for `sources` rows of `words` words, keeping the buffers.
-    pub(crate) fn reset(&mut self, sources: usize, words: usize) {
-        assert!(sources <= Self::MOST_SOURCES);
-        (self.words, self.misfit) = (words, false);
+    /// Whether some source was taken, and all that was added has one.
+    pub(crate) fn is_credited(&self) -> bool {
+        !self.counts.is_empty()
+            && (self.rows.len(), self.faults.len(), self.loops)
+                == (self.origins.len() * self.words, self.fault_sources.len(), 0)
+    }
+
+    /// Empties it, keeping the buffers.
+    pub(crate) fn clear(&mut self) {
+        self.misfit = false;
         self.rows.clear();
         self.labels.clear();
         self.faults.clear();
@@ -80,6 +117,5 @@ impl Successors {
         self.origins.clear();
         self.fault_sources.clear();
         self.counts.clear();
-        self.counts.resize(sources, 0);
     }
 }

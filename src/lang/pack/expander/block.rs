@@ -7,7 +7,7 @@ use super::{ContractExpander, DISTANCE_SHIFT, NO_TRANSITION, ONE_LOOP, UNKNOWN, 
 use crate::lang::pack::ContractPacking;
 use crate::lang::pack::bits::low_bits;
 use crate::lang::pack::memo::{Descent, Gate, Lookup, MOST_LOOKUPS, Trees};
-use crate::lang::pack::questions::{GROUP_CALLS, Group};
+use crate::lang::pack::questions::{GROUP_CALLS, Group, Questions};
 use crate::model::OperationId;
 use crate::model::packing::{Origin, Standing, Successors, row_at, same, width};
 
@@ -83,13 +83,22 @@ impl ContractExpander<'_> {
         let (trees, first_tree, words) =
             (memo.trees(), self.call_tree(0), width::<WORDS>(out.words));
         let mut count = 0;
-        for source in 0..out.counts.len() as u32 {
-            let row = row_at(sources, source as usize, words);
-            let begin =
-                |call| Lookup::begin(trees, first_tree + 2 * call as usize, row, call, source);
+        for index in 0..sources.len() / words {
+            let Some(source) = out.take_source().map(u32::from) else { break };
+            let row = row_at(sources, index, words);
+            self.expansions += 1;
+            let begin = |call| {
+                Lookup::begin(
+                    trees,
+                    Questions::later_call_tree(first_tree, call),
+                    row,
+                    call,
+                    source,
+                )
+            };
             for (index, group) in questions.groups.iter().enumerate() {
                 if count > MOST_LOOKUPS - GROUP_CALLS {
-                    self.finish::<WORDS>(stages, std::mem::take(&mut count), sources, out);
+                    self.take_all::<WORDS>(stages, std::mem::take(&mut count), sources, out);
                 }
                 match *group {
                     Group::Fixed(ref calls) => {
@@ -98,8 +107,7 @@ impl ContractExpander<'_> {
                         let (first, mut open) =
                             (calls.start, low_bits(calls.len()) & !(refused | loops));
                         while open != 0 {
-                            stages.lookups[count % MOST_LOOKUPS] =
-                                begin(first + open.trailing_zeros());
+                            stages.lookups[count] = begin(first + open.trailing_zeros());
                             (count, open) = (count + 1, open & (open - 1));
                         }
                     }
@@ -112,7 +120,7 @@ impl ContractExpander<'_> {
                         record => {
                             for call in calls_in(trees, record) {
                                 if count == MOST_LOOKUPS {
-                                    self.finish::<WORDS>(
+                                    self.take_all::<WORDS>(
                                         stages,
                                         std::mem::take(&mut count),
                                         sources,
@@ -127,12 +135,12 @@ impl ContractExpander<'_> {
                 }
             }
         }
-        self.finish::<WORDS>(stages, count, sources, out);
+        self.take_all::<WORDS>(stages, count, sources, out);
     }
 
     /// Adds the transitions of the first `count` lookups to `out`, in order.
     #[inline(never)]
-    fn finish<const WORDS: usize>(
+    fn take_all<const WORDS: usize>(
         &mut self,
         stages: &mut Stages,
         count: usize,
@@ -171,7 +179,7 @@ impl ContractExpander<'_> {
             let has_record = answer > ONE_LOOP;
             let count = trees.word(answer as usize) as u32 * u32::from(has_record);
             counts[lookup.source as usize] += count + u32::from(answer == ONE_LOOP);
-            records[kept % MOST_LOOKUPS] = (answer, lookup.source);
+            records[kept] = (answer, lookup.source);
             kept += usize::from(has_record);
             transitions += count as usize;
             taken += 1;
@@ -241,17 +249,17 @@ fn replay<const WORDS: usize, const HAS_LABELS: bool>(
     let (rows, origins) = (&mut out.rows[..], &mut out.origins[..]);
     for &(record, source) in records {
         let (row, mut transition) = (row_at(sources, source as usize, words), record as usize);
-        let head = trees.words(transition, 1 + words);
+        let head = trees.reader(transition, 1 + words);
         let (count, distance) = (head(0) as u32, (head(0) >> DISTANCE_SHIFT) as u32);
         for _ in 0..count {
             transition += 1 + words;
-            let body = trees.words(transition, 1 + words);
+            let body = trees.reader(transition, 1 + words);
             let target = &mut rows[len * words..][..words];
             for at in 0..words {
                 target[at] = row[at] & head(1 + at) | body(1 + at);
             }
             if distance > 0 {
-                let copied = trees.words(transition + 1 + words, words);
+                let copied = trees.reader(transition + 1 + words, words);
                 for at in 0..words {
                     let above = row.get(at + 1).map_or(0, |word| word << (64 - distance));
                     target[at] |= (row[at] >> distance | above) & copied(at);

@@ -184,6 +184,7 @@ impl<'a> ContractExpander<'a> {
             self.record.extend((0..row.len()).map(|at| target[at] & written[at] & !copied[at]));
         }
         if distance > 0 {
+            debug_assert!(self.record[0] as u32 <= 1, "a step that branches has no shift");
             self.record.extend(copied);
         }
     }
@@ -229,7 +230,6 @@ impl<'a> ContractExpander<'a> {
 
 impl Expander for ContractExpander<'_> {
     fn expand(&mut self, sources: &[u64], out: &mut Successors) {
-        self.expansions += out.counts.len() as u64;
         match out.words {
             1 => self.expand_block::<1>(sources, out),
             2 => self.expand_block::<2>(sources, out),

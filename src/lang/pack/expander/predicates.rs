@@ -46,6 +46,7 @@ impl<'a> ContractExpander<'a> {
                 touched.push(conjunct);
             }
         }
+        // Copied bits are too few to make a chunk. They are 0 in `target`, where none is read.
         for transition in self.record.chunks_exact_mut(1 + row.len()).skip(1) {
             let target = || {
                 let word = |at: usize| row[at] & !written[at] | transition[1 + at];

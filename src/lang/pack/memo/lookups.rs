@@ -66,16 +66,16 @@ impl Descent {
         let mut count = 0;
         for (index, lookup) in (0..).zip(&*lookups) {
             let (address, goes_on) = next(lookup);
-            pending[count % MOST_LOOKUPS] = (index, address);
+            pending[count] = (index, address);
             count += goes_on;
         }
         while count > 0 {
             for at in 0..std::mem::take(&mut count) {
-                let (index, address) = pending[at % MOST_LOOKUPS];
+                let (index, address) = pending[at];
                 let lookup = &mut lookups[index as usize];
                 lookup.node = trees.word(address as usize);
                 let (address, goes_on) = next(lookup);
-                pending[count % MOST_LOOKUPS] = (index, address);
+                pending[count] = (index, address);
                 count += goes_on;
             }
         }

@@ -32,6 +32,9 @@ const GUARDED: u64 = 1 << 63;
 /// then of a child for each number.
 const COUNTING: u64 = 1 << 62;
 
+/// A position lies below those two marks. Wider rows are not filed.
+const MOST_ROW_WORDS: usize = (COUNTING >> POSITION_SHIFT) as usize / 64;
+
 /// Down to this depth, every bit that was read is tested. Past it, memory matters more.
 const EAGER_DEPTH: usize = 6;
 /// The most bits that a test takes at each depth; the last goes for all deeper ones.
@@ -105,6 +108,9 @@ impl Memo {
         footprint: &Footprint,
         answer: u32,
     ) -> Option<()> {
+        if row.len() > MOST_ROW_WORDS {
+            return None;
+        }
         let mut untested = SmallVec::<[u64; 8]>::from_slice(&footprint.read);
         let (mut address, mut depth) = (Some(tree).filter(|&tree| tree < self.roots)?, 0);
         let mut uncounted: SmallVec<[_; 4]> = footprint.counts.iter().cloned().collect();
@@ -238,7 +244,7 @@ impl Trees<'_> {
 
     /// A reader of the `len` words at `address`, which checks their bounds only once.
     #[inline(always)]
-    pub fn words(self, address: usize, len: usize) -> impl Fn(usize) -> u64 {
+    pub fn reader(self, address: usize, len: usize) -> impl Fn(usize) -> u64 {
         let words = &self.words[address..address + len];
         move |at| words[at].load(Ordering::Relaxed)
     }
