@@ -6,9 +6,9 @@ use std::sync::atomic::Ordering;
 use super::encode::Encoder;
 use super::makeup::Makeup;
 use super::recent::Recent;
-use super::{IS_SAFELY_CUT, IS_WHOLE, MAY_BE_CUT, SpecPacking};
+use super::{IS_SAFELY_CUT, IS_WHOLE, SpecPacking};
 use crate::model::packing::{
-    Expander, Label, LabelTable, Packing, Successors, merge_branches, words_for,
+    Expander, Label, LabelTable, Packing, Standing, Successors, merge_branches, words_for,
 };
 use crate::model::{Branch, Call, Fault, FaultKind, OperationId, Predicate};
 use crate::spec::outcome::Ending;
@@ -277,11 +277,17 @@ impl<S: Data> Expander for SpecExpander<'_, S> {
                 self.is_plain = was_plain;
             }
         });
+        if self.packing.has_bound() {
+            for (origin, row) in out.origins.iter_mut().zip(out.rows.chunks_exact(self.words)) {
+                let is_within = self.packing.bound_flags(row) == 0;
+                origin.standing = if is_within { Standing::Within } else { Standing::Unknown };
+            }
+        }
     }
 
     fn test(&mut self, row: &[u64], predicate: Predicate) -> Result<bool, Box<Fault>> {
         let packing = self.packing;
-        let flags = packing.columns.flags(row) & (MAY_BE_CUT | IS_SAFELY_CUT);
+        let flags = packing.bound_flags(row);
         match (predicate, flags) {
             (Predicate::Bound, 0 | IS_SAFELY_CUT) => return Ok(flags == 0),
             (Predicate::Property(index), IS_SAFELY_CUT) if packing.invariants.contains(&index) => {

@@ -81,6 +81,12 @@ impl<'s, S: Data> SpecPacking<'s, S> {
         scene::try_pure(standing).unwrap_or(MAY_BE_CUT)
     }
 
+    /// What [`standing`](Self::standing) gave for the state in `row`.
+    #[inline]
+    fn bound_flags(&self, row: &[u64]) -> u64 {
+        self.columns.flags(row) & (MAY_BE_CUT | IS_SAFELY_CUT)
+    }
+
     /// Packs `state` into a zeroed row, if it fits. Must be called in a scene.
     #[inline]
     fn pack_with(&self, encoder: &mut Encoder, state: &S, row: &mut [u64]) -> bool {
