@@ -11,7 +11,7 @@ use statewalk::target::Target;
 use statewalk::{Contract, Json, Model};
 use tiny_http::{Header, Response, Server};
 
-use crate::support::{figure, heading, row, runs};
+use crate::support::{figure, heading, median, row, runs};
 use bank::Bank;
 
 /// The bank's default suite over loopback HTTP: as a bare ureq loop over requests that are ready
@@ -81,11 +81,9 @@ fn compare(contract: &Contract, cap: u32, url: &str) {
         let mut in_process = InProcess::new(|| Bank::new(None), Bank::call);
         [bare, given, generated, seconds(|| test(&mut in_process, &options))]
     });
-    let mut turns: Vec<_> = turns.collect();
-    let [bare, given, generated, in_process] = [0, 1, 2, 3].map(|side| {
-        turns.sort_by(|a, b| a[side].total_cmp(&b[side]));
-        turns[turns.len() / 2][side]
-    });
+    let turns: Vec<_> = turns.collect();
+    let [bare, given, generated, in_process] =
+        [0, 1, 2, 3].map(|side| median(turns.iter().map(|turn| turn[side]).collect()));
     let rate = |seconds| format!("{:.0}/s", calls as f64 / seconds);
     let [given, generated] =
         [given, generated].map(|it| format!("{} ({})", rate(it), figure(bare / it, "x")));

@@ -36,13 +36,20 @@ pub fn fastest<T>(mut work: impl FnMut() -> T) -> (f64, T) {
     all.min_by(|a, b| a.0.total_cmp(&b.0)).expect("there is at least one run")
 }
 
-/// The least seconds of each side over [`runs`] turns. A machine's speed drifts, so each turn times
-/// every side. One that is missing has none.
+/// The middle one of `seconds`, or of two the greater.
+pub fn median(mut seconds: Vec<f64>) -> f64 {
+    seconds.sort_by(f64::total_cmp);
+    seconds[seconds.len() / 2]
+}
+
+/// The median seconds of each side over [`runs`] turns, or none for a side that is missing. A
+/// machine's speed drifts, so each turn times every side. A core can be faster for a while, so the
+/// least would flatter a side that needs only one.
 pub fn in_turns<const N: usize>(mut turn: impl FnMut() -> [Option<f64>; N]) -> [Option<f64>; N] {
-    let least = |a: [Option<f64>; N], b: [Option<f64>; N]| {
-        std::array::from_fn(|side| Some(a[side]?.min(b[side]?)))
-    };
-    (0..runs()).map(|_| turn()).reduce(least).expect("there is at least one run")
+    let turns: Vec<_> = (0..runs()).map(|_| turn()).collect();
+    std::array::from_fn(|side| {
+        turns.iter().map(|turn| turn[side]).collect::<Option<_>>().map(median)
+    })
 }
 
 /// A whole run of the `statewalk` binary.
