@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use serde::Serialize;
+use sysinfo::{Process, ProcessRefreshKind, ProcessesToUpdate, System};
 
 /// How a check ended. A worse verdict compares greater, so `max` combines them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -63,9 +64,7 @@ pub struct Limits {
 impl Default for Limits {
     fn default() -> Self {
         static AVAILABLE: std::sync::LazyLock<u64> = std::sync::LazyLock::new(|| {
-            let mut system = sysinfo::System::new();
-            system.refresh_memory();
-            let total = system.cgroup_limits().map_or(system.total_memory(), |it| it.total_memory);
+            let total = memory_of_this_process().unwrap_or(u64::MAX);
             // Under `ulimit -v`, what is reserved counts too, and that is several times what is used.
             #[cfg(unix)]
             let total = rlimit::Resource::AS.get_soft().map_or(total, |cap| total.min(cap / 3));
@@ -74,6 +73,17 @@ impl Default for Limits {
         let max_memory = *AVAILABLE / 10 * 7;
         Limits { max_states: None, max_memory, deadline: None, interrupt: Arc::default() }
     }
+}
+
+/// The bytes that the machine has, or the process's cgroup. None if the system does not say.
+fn memory_of_this_process() -> Option<u64> {
+    let (mut system, id) = (System::new().ok()?, sysinfo::get_current_pid().ok()?);
+    system.refresh_memory();
+    let (own, nothing) = (ProcessesToUpdate::Some(&[id]), ProcessRefreshKind::nothing());
+    system.refresh_processes_specifics(own, false, nothing.without_tasks());
+    // `System::cgroup_limits` reads only the root, and so misses a service's or a job's own limit.
+    let cgroup = system.process(id).and_then(Process::cgroup_limits);
+    Some(cgroup.map_or(system.total_memory(), |cgroup| cgroup.total_memory))
 }
 
 impl Limits {
@@ -95,5 +105,17 @@ impl Limits {
     pub fn memory_left(&self) -> u64 {
         let resident = memory_stats::memory_stats().map_or(0, |stats| stats.physical_mem);
         self.max_memory.saturating_sub(resident as u64)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_default_limit_on_memory_is_below_the_machines() {
+        let mut system = System::new().unwrap();
+        system.refresh_memory();
+        assert!((1..system.total_memory()).contains(&Limits::default().max_memory));
     }
 }

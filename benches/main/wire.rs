@@ -1,5 +1,6 @@
 //! What a call costs in the HTTP driver, and in the fake service.
 
+use std::assert_matches;
 use std::net::TcpListener;
 use std::sync::atomic::Ordering;
 
@@ -49,7 +50,7 @@ pub fn calls() {
             let mut driver = run::connect(&target, &Launch::default()).unwrap();
             let driven = rate(|| {
                 let answer = driver.clients(1).unwrap()[0].call("Op0", &arguments, None);
-                assert!(matches!(answer, Ok(Answer::Response { .. })));
+                assert_matches!(answer, Ok(Answer::Response { .. }));
             });
             limits.interrupt.store(true, Ordering::Relaxed);
             let [bare_text, driven_text, fake_text] =

@@ -47,7 +47,7 @@ fn answer(mut request: tiny_http::Request, handle: impl Fn(&str, &[&str], &Json)
     };
 
     let code = reply.get("status").and_then(Json::as_int).unwrap_or(500);
-    let body = reply.get("body").map(Json::to_string).unwrap_or_default();
+    let body = reply.get("body").map_or_default(Json::to_string);
     let content_type = reply.get("body").map(|_| ("content-type", "application/json"));
     let mut response = Response::from_data(body).with_status_code(code as u16);
     let headers = reply.get("headers").and_then(Json::as_object).into_iter().flatten();

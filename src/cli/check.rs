@@ -52,7 +52,7 @@ pub(super) fn run<M: Model>(
     let signature = model.signature();
     context.print(
         || {
-            let stats = stats.as_ref().map(report::stats::text).unwrap_or_default();
+            let stats = stats.as_ref().map_or_default(report::stats::text);
             report::check::text(signature, &report) + &stats + &saved
         },
         || {

@@ -237,7 +237,7 @@ fn read_scenarios(
 fn describe(progress: Progress) -> String {
     match progress {
         Progress::Running { done, total, calls, failed } => {
-            let of = total.map(|_| format!("{} of ", count(done as u64))).unwrap_or_default();
+            let of = total.map_or_default(|_| format!("{} of ", count(done as u64)));
             let scenarios = counted(total.unwrap_or(done) as u64, "scenario");
             format!("{of}{scenarios}, {}, {failed} failed", counted(calls, "call"))
         }

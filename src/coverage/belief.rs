@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::atlas::{Atlas, CallId, OutcomeId, Spot, Way};
 use crate::model::Renaming;
@@ -93,8 +93,8 @@ impl Member {
 }
 
 /// What every run to a member has covered, and no tally has taken yet.
-type Trail = SmallVec<[Mark; 3]>;
-type Runs = SmallVec<[(Member, Trail); 1]>;
+type Trail = SmallVec<Mark, 3>;
+type Runs = SmallVec<(Member, Trail), 1>;
 
 /// A branch that is about to be taken.
 pub(crate) struct Taken<'a> {
@@ -138,7 +138,8 @@ impl Belief {
 
     fn start(atlas: &mut Atlas, keeps_trails: bool, watch: &mut impl Watch) -> Belief {
         let run = |spot| {
-            let trail = if keeps_trails { smallvec![Mark::State(spot)] } else { Trail::new() };
+            let trail =
+                if keeps_trails { SmallVec::from([Mark::State(spot)]) } else { Trail::new() };
             let names = atlas.given.iter().map(|&token| (token, token.rank)).collect();
             (Member { names, ..Member::at(spot) }, trail)
         };
@@ -148,7 +149,7 @@ impl Belief {
 
     /// Just `member`, and whatever it may do by itself.
     pub fn of(atlas: &mut Atlas, member: Member) -> Belief {
-        let runs = smallvec![(member, Trail::new())];
+        let runs = SmallVec::from([(member, Trail::new())]);
         Belief { runs, keeps_trails: false, was_refused: false }.closed(atlas, None, &mut unwatched)
     }
 
@@ -167,7 +168,7 @@ impl Belief {
     /// Hands over, once, each mark that every run has covered.
     pub fn take_sure(&mut self, mut sure: impl FnMut(Mark)) {
         let Some(((_, first), others)) = self.runs.split_first_mut() else { return };
-        first.retain(|&mut mark| {
+        first.retain(|&mark| {
             let is_shared = others.iter().all(|(_, trail)| trail.contains(&mark));
             if is_shared {
                 others.iter_mut().for_each(|(_, trail)| trail.retain(|it| *it != mark));

@@ -139,7 +139,8 @@ impl Batch {
 /// Lists the chunk's unseen candidates in order, and gives each its id.
 fn number_unseen(chunk: &mut Chunk, index: usize, all: &[Lookups], has_ids: bool, is_last: bool) {
     let candidates = chunk.totals_so_far().candidates as usize;
-    let mut is_unseen = smallvec::SmallVec::<[u64; 128]>::from_elem(0, candidates.div_ceil(64));
+    let mut is_unseen = smallvec::SmallVec::<u64, 128>::new();
+    is_unseen.resize(candidates.div_ceil(64), 0);
     for lookups in all {
         for unseen in &lookups.unseen[lookups.starts[index].0..lookups.starts[index + 1].0] {
             is_unseen[unseen.candidate as usize / 64] |= 1 << (unseen.candidate % 64);

@@ -4,7 +4,7 @@
 //! Otherwise it is the subset construction, with a move only for calls allowed in every member.
 
 use foldhash::HashMap;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::network::{Move, Network, Node};
 use super::planner::Budget;
@@ -48,7 +48,7 @@ enum Meaning {
 /// What a move between beliefs stands for.
 struct Link {
     play: Play,
-    ways: SmallVec<[Way; 1]>,
+    ways: SmallVec<Way, 1>,
     writes: bool,
 }
 
@@ -92,7 +92,7 @@ impl Board {
                 if cut.is_some() {
                     break;
                 }
-                let (mut ways, mut writes) = (SmallVec::<[Way; 1]>::new(), false);
+                let (mut ways, mut writes) = (SmallVec::<Way, 1>::new(), false);
                 let after =
                     stage.after(atlas, &[play], &mut |Taken { turn, member, way, .. }| {
                         writes |= turn.is_some() && way.to != member.spot;
@@ -126,9 +126,9 @@ impl Board {
     }
 
     /// The branches that a move may take.
-    pub fn ways(&self, step: Move) -> SmallVec<[Way; 1]> {
+    pub fn ways(&self, step: Move) -> SmallVec<Way, 1> {
         match &self.meaning {
-            Meaning::States(_) => smallvec![self.way(step)],
+            Meaning::States(_) => SmallVec::from([self.way(step)]),
             Meaning::Beliefs { moves, .. } => moves[step].ways.clone(),
         }
     }
@@ -163,9 +163,9 @@ impl Board {
     }
 
     /// The states that the system may be in at a node.
-    pub fn spots(&self, node: Node) -> SmallVec<[Spot; 1]> {
+    pub fn spots(&self, node: Node) -> SmallVec<Spot, 1> {
         match &self.meaning {
-            Meaning::States(_) => smallvec![Spot(node.0)],
+            Meaning::States(_) => SmallVec::from([Spot(node.0)]),
             Meaning::Beliefs { beliefs, .. } => beliefs[node].members().map(|it| it.spot).collect(),
         }
     }
@@ -195,8 +195,11 @@ impl Board {
                 continue;
             }
             let to = self.network.to(step);
-            let arrived =
-                if self.network.arrival(to) == Some(step) { self.spots(to) } else { smallvec![] };
+            let arrived = if self.network.arrival(to) == Some(step) {
+                self.spots(to)
+            } else {
+                SmallVec::new()
+            };
             let inside = arrived.iter().filter(|&&spot| atlas.is_inside(spot));
             let onward = inside.flat_map(|&spot| atlas.edges(spot));
             let actions = onward.filter(|way| atlas.is_action(atlas.answers()[way.answer].call));

@@ -1,3 +1,4 @@
+use core::fmt::NumBuffer;
 use std::io::{self, Write};
 
 use rayon::prelude::*;
@@ -36,5 +37,5 @@ pub(super) fn write_each_state<Scratch: Default>(
 
 #[inline]
 pub(super) fn push_number(buffer: &mut Vec<u8>, number: u32) {
-    buffer.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
+    buffer.extend_from_slice(number.format_into(&mut NumBuffer::new()).as_bytes());
 }

@@ -199,7 +199,7 @@ impl<'m, M: Model> Profile<'m, M> {
     /// What every surviving explanation has covered since this was last called. A fact can come
     /// long after its call, when the explanations that lacked it have died, and can come again.
     pub fn take_facts(&mut self) -> Vec<Fact<M::State>> {
-        self.facts.as_mut().map(std::mem::take).unwrap_or_default()
+        self.facts.as_mut().map_or_default(std::mem::take)
     }
 
     pub(super) fn is_tracking(&self) -> bool {

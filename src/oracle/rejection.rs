@@ -146,7 +146,7 @@ impl Rejected {
 
     /// What happened, on one line.
     pub fn summary(&self) -> String {
-        let line = self.line.map(|line| format!(" (line {line})")).unwrap_or_default();
+        let line = self.line.map_or_default(|line| format!(" (line {line})"));
         let step = self
             .step
             .as_ref()

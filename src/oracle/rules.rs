@@ -1,6 +1,6 @@
 //! What one call does to one explanation: the only place where the oracle asks the model.
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::event::Request;
 use super::ledger::{Known, Ledger, Values};
@@ -188,10 +188,10 @@ impl<'m, M: Model> Rules<'m, M> {
         &self,
         ledger: &Ledger,
         places: &[(TokenType, Json)],
-    ) -> SmallVec<[(Ledger, SmallVec<[Token; 2]>); 1]> {
+    ) -> SmallVec<(Ledger, SmallVec<Token, 2>), 1> {
         let signature = self.model.signature();
-        let mut readings: SmallVec<[(Ledger, SmallVec<_>); 1]> =
-            smallvec![(ledger.clone(), SmallVec::new())];
+        let mut readings: SmallVec<(Ledger, SmallVec<_, _>), 1> =
+            SmallVec::from([(ledger.clone(), SmallVec::new())]);
         for (of, value) in places {
             let mut guesses = Vec::new();
             let room = MAX_READINGS.saturating_sub(readings.len());
@@ -260,7 +260,7 @@ impl<'m, M: Model> Rules<'m, M> {
     ) {
         let Branch { outcome, line, response, mut next, renaming, observed } = branch;
         let signature = self.model.signature();
-        let mut ways = smallvec![Vec::new()];
+        let mut ways = SmallVec::from([Vec::new()]);
         if let Some(seen) = seen {
             let known = self.known(ledger);
             let fit = response.fit(seen, &known);

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::mem::take;
 
 use foldhash::HashMap;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::assignment::Assignment;
 use super::{Mismatch, Pattern, STATUS, is_error_status};
@@ -43,13 +43,13 @@ impl TokenValues for NoTokens {
 /// The values that a response gives to tokens that had none, in order of token.
 pub type Shown = Vec<(Token, Json)>;
 
-type Ways = SmallVec<[Shown; 1]>;
+type Ways = SmallVec<Shown, 1>;
 
 /// How a response fits a pattern.
 #[derive(Clone, Debug)]
 pub struct Fit {
     /// Each distinct way to read the response; none if it does not fit.
-    pub ways: SmallVec<[Shown; 1]>,
+    pub ways: SmallVec<Shown, 1>,
     /// False if there were too many readings to try, so that some are missing.
     pub is_complete: bool,
 }
@@ -58,7 +58,7 @@ impl Pattern {
     /// Every way in which a whole response fits.
     pub fn fit(&self, response: &Json, tokens: &dyn TokenValues) -> Fit {
         let mut matcher = Matcher::new(tokens, false);
-        let mut ways = smallvec![Shown::new()];
+        let mut ways = SmallVec::from([Shown::new()]);
         if !matcher.response(self, response, &mut ways) {
             ways.clear();
         }
@@ -73,7 +73,7 @@ impl Pattern {
     /// Why a whole response does not fit, if it does not.
     pub fn mismatch(&self, response: &Json, tokens: &dyn TokenValues) -> Option<Mismatch> {
         let mut matcher = Matcher::new(tokens, true);
-        let fits = matcher.response(self, response, &mut smallvec![Shown::new()]);
+        let fits = matcher.response(self, response, &mut SmallVec::from([Shown::new()]));
         matcher.mismatch.filter(|_| !fits)
     }
 }
@@ -168,7 +168,7 @@ impl<'t> Matcher<'t> {
         if let Some(expected) = tokens.refuse(token, seen) {
             return self.fail(Some(seen), || expected);
         }
-        ways.retain(|shown| match shown.binary_search_by_key(&token, |(token, _)| *token) {
+        ways.retain_mut(|shown| match shown.binary_search_by_key(&token, |(token, _)| *token) {
             Ok(index) => shown[index].1 == *seen,
             Err(index) => {
                 let is_new = !shown.iter().any(|(it, value)| it.of == token.of && value == seen);
@@ -259,7 +259,7 @@ impl<'t> Matcher<'t> {
         let candidates = |item: usize| buckets[bucket_of[item]].as_slice();
         let mut alone = Matcher::new(tokens, false);
         let mut fits = |item: usize, element: usize| {
-            alone.value(&items[item], Some(&elements[element]), &mut smallvec![Shown::new()])
+            alone.value(&items[item], Some(&elements[element]), &mut SmallVec::from([Shown::new()]))
         };
         let found = Assignment::find(items.len(), &candidates, &mut fits);
         let mut open = match found {

@@ -222,7 +222,7 @@ fn faults(score: &FaultScore) -> String {
         text += "\nSome that survive:\n";
     }
     for survivor in &score.survivors {
-        let wrong = survivor.wrong.as_ref().map(|state| state.readable()).unwrap_or_default();
+        let wrong = survivor.wrong.as_ref().map_or_default(|state| state.readable());
         let fault = match survivor.kind {
             FaultKind::WrongTarget => format!("leads to {wrong}, not {}", survivor.to.readable()),
             FaultKind::LostWrite => "changes nothing".into(),

@@ -1,5 +1,6 @@
 //! Values, and the differences between them, as people read them.
 
+use core::fmt::NumBuffer;
 use std::borrow::Cow;
 
 use super::{Json, Object};
@@ -45,7 +46,7 @@ impl Json {
                 }
                 text.push('}');
             }
-            Json::Int(number) => text.push_str(itoa::Buffer::new().format(*number)),
+            Json::Int(number) => text.push_str(number.format_into(&mut NumBuffer::new())),
             Json::String(word) if is_plain(word) => text.extend(["\"", word, "\""]),
             _ => text.push_str(&self.to_string()),
         }

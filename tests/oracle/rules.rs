@@ -1,5 +1,7 @@
 //! The language's rules on traces, one by one.
 
+use std::assert_matches;
+
 use snapbox::{assert_data_eq, str};
 use statewalk::Verdict::{Holds, Inconclusive, Violated};
 use statewalk::oracle::{Cause, Rejection};
@@ -161,7 +163,7 @@ fn requests_can_name_tokens_by_the_labels_that_bind_gave_them() {
     };
     assert_eq!(verdict(&model, &asking("Id#3")), Holds);
     assert_eq!(verdict(&model, &asking("Id#0")), Violated);
-    assert!(matches!(judge(&model, &asking("Id#1")).unwrap_err().cause, Cause::BadStep(_)));
+    assert_matches!(judge(&model, &asking("Id#1")).unwrap_err().cause, Cause::BadStep(_));
 }
 
 #[test]

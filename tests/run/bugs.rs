@@ -1,5 +1,6 @@
 //! The example bank: the right one passes, and each planted bug is found and shrunk.
 
+use std::assert_matches;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use statewalk::generate::Goal;
@@ -165,7 +166,7 @@ fn a_panic_and_a_hang_are_failures_with_their_steps() {
     );
     let hangs = hangs.timeout(std::time::Duration::from_millis(20));
     let report = test(&small_bank(), hangs, &Options::default());
-    assert!(matches!(only_failure(&report).cause, Cause::Unanswered(..)));
+    assert_matches!(only_failure(&report).cause, Cause::Unanswered(..));
     assert_eq!(report.scenarios.len(), 1);
 }
 

@@ -1,5 +1,6 @@
 //! Lost calls: when they are allowed, and that they cause neither a false pass nor a false alarm.
 
+use std::assert_matches;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::Duration;
 
@@ -78,7 +79,7 @@ fn a_connection_that_closes_is_excused_only_if_it_does_not_happen_again() {
     };
     let report =
         test(&small_bank(), InProcess::new(|| Bank::new(None), crashes_on_success), &create);
-    assert!(matches!(only_failure(&report).cause, Cause::Unanswered(..)));
+    assert_matches!(only_failure(&report).cause, Cause::Unanswered(..));
 }
 
 #[test]
@@ -171,7 +172,7 @@ fn a_lost_call_that_lands_after_a_reset_is_no_alarm() {
 #[test]
 fn a_lost_call_is_no_excuse_for_what_it_cannot_explain() {
     let report = haunt(Some(Bug::DeleteDoesNothing), None);
-    assert!(matches!(only_failure(&report).cause, Cause::Rejected(_)));
+    assert_matches!(only_failure(&report).cause, Cause::Rejected(_));
 }
 
 #[test]

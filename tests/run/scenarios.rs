@@ -1,5 +1,6 @@
 //! Which scenarios run, which calls they make, and that work cut short is never a pass.
 
+use std::assert_matches;
 use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU32, Ordering::Relaxed};
 
 use statewalk::generate::Goal;
@@ -84,7 +85,7 @@ fn selecting_nothing_is_an_error() {
     let shard = Options { shard: "900/900".parse().ok(), ..Options::default() };
     for options in [filter, shard] {
         let result = run::test(&small_bank(), &mut bank_with(None), &options);
-        assert!(matches!(result, Err(Error::NothingSelected(_))));
+        assert_matches!(result, Err(Error::NothingSelected(_)));
     }
     assert!(["0/2", "3/2", "1", "1/0", "a/b"].iter().all(|it| it.parse::<run::Shard>().is_err()));
 }

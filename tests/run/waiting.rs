@@ -1,5 +1,6 @@
 //! Background work: polled to a deadline, and waited for on the way to a fixture.
 
+use std::assert_matches;
 use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
@@ -60,7 +61,7 @@ fn a_job_that_stays_pending_fails_and_its_trace_replays() {
         let report = test(&one_job(), worker(stages), &hasty(Options::default()));
         let failure = only_failure(&report);
         assert_eq!(operations(failure), ["Submit", "Poll"]);
-        assert!(matches!(failure.cause, Cause::Stuck(_, limit) if limit.as_millis() == 100));
+        assert_matches!(failure.cause, Cause::Stuck(_, limit) if limit.as_millis() == 100);
         let replay = hasty(Work::Given(vec![failure.trace.clone()]).into());
         assert_eq!(operations(only_failure(&test(&one_job(), worker(stages), &replay))).len(), 2);
     }

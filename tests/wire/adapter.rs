@@ -1,5 +1,7 @@
 //! The process driver, with adapters that are shell scripts.
 
+use std::assert_matches;
+
 use statewalk::json;
 use statewalk::run::{Answer, Driver, Loss, Reset};
 
@@ -45,7 +47,7 @@ fn each_client_has_a_process_of_its_own() {
 fn a_late_answer_is_not_taken_for_the_next_one() {
     let step = r#"[ $n = 1 ] && sleep 0.7; echo "{\"response\": $n}" "#;
     let mut driver = adapter(step, "timeout = '500ms'");
-    assert!(matches!(go(&mut driver), Answer::Lost(Loss::Timeout(_))));
+    assert_matches!(go(&mut driver), Answer::Lost(Loss::Timeout(_)));
     let mut answers = std::iter::repeat_with(|| go(&mut driver));
     let next = answers.find(|answer| !matches!(answer, Answer::Lost(_))).unwrap();
     assert_ne!(response(next), json!(1));
@@ -55,8 +57,8 @@ fn a_late_answer_is_not_taken_for_the_next_one() {
 fn a_hung_adapter_is_replaced_at_the_next_reset() {
     let mut driver = adapter("sleep 100", "timeout = '50ms'");
     let long = json!({ "x": "x".repeat(1 << 20) });
-    assert!(matches!(go(&mut driver), Answer::Lost(Loss::Timeout(_))));
-    assert!(matches!(call(&mut driver, "Go", long), Answer::Lost(Loss::Timeout(_))));
+    assert_matches!(go(&mut driver), Answer::Lost(Loss::Timeout(_)));
+    assert_matches!(call(&mut driver, "Go", long), Answer::Lost(Loss::Timeout(_)));
     assert_eq!(driver.reset(), Ok(Reset::Unsettled));
 }
 

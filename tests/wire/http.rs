@@ -1,5 +1,6 @@
 //! The HTTP driver, against servers that are odd, sloppy or broken.
 
+use std::assert_matches;
 use std::io::Write;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -158,7 +159,7 @@ fn a_reset_waits_for_a_call_that_timed_out() {
         send_status(stream, if has_landed.load(Ordering::SeqCst) { 200 } else { 500 })
     });
     let mut driver = driver(&mock, "timeout = '1s'\nreset = 'POST /reset'");
-    assert!(matches!(go(&mut driver), Answer::Lost(Loss::Timeout(_))));
+    assert_matches!(go(&mut driver), Answer::Lost(Loss::Timeout(_)));
     may_land.store(true, Ordering::SeqCst);
     assert_eq!(driver.reset(), Ok(Reset::Clean));
 }

@@ -76,7 +76,7 @@ fn eventually(mut condition: impl FnMut() -> bool) {
 /// Whether the process whose id is in `file` is running. A zombie is not.
 fn is_running(file: &std::path::Path) -> bool {
     let id = sysinfo::Pid::from_u32(std::fs::read_to_string(file).unwrap().trim().parse().unwrap());
-    let mut system = sysinfo::System::new();
+    let mut system = sysinfo::System::new().unwrap();
     system.refresh_processes(sysinfo::ProcessesToUpdate::Some(&[id]), true);
     system.process(id).is_some_and(|process| process.status() != sysinfo::ProcessStatus::Zombie)
 }

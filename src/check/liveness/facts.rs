@@ -63,7 +63,7 @@ impl Table {
                 }
                 test(graph.store.row(StateId(id as u32)), &predicates, &mut answers);
                 let bits = |answer: Option<bool>| answer.map_or(2, u8::from);
-                for (cell, sides) in cells.iter_mut().zip(answers.chunks_exact(2)) {
+                for (cell, sides) in cells.iter_mut().zip(answers.as_chunks::<2>().0) {
                     *cell = Facts(bits(sides[0]) | bits(sides[1]) << 2);
                 }
             }

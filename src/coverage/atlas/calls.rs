@@ -7,7 +7,7 @@ use super::{Atlas, CallId};
 use crate::model::{BadValue, Call, OperationId, Signature};
 use crate::value::{Json, Token, TokenType};
 
-type Tokens = SmallVec<[Token; 2]>;
+type Tokens = SmallVec<Token, 2>;
 
 #[derive(Default)]
 pub(super) struct Calls {

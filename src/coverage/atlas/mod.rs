@@ -196,7 +196,7 @@ impl<'g> Atlas<'g> {
                     let branches = self.model.step(from, self.calls.get(call), false).0;
                     let response = &mut self.answers[id].response;
                     let branch = branches.into_iter().find(|branch| branch.response == *response);
-                    let observed = branch.map(|branch| branch.observed).unwrap_or_default();
+                    let observed = branch.map_or_default(|branch| branch.observed);
                     observes[outcome].get_or_insert(!observed.is_empty());
                     loosen(response, &observed);
                 }

@@ -14,7 +14,7 @@ use crate::value::{Json, Token};
 /// A state with more transitions than this gets an index of its calls.
 const MAX_SCANNED: usize = 64;
 
-type Ways = SmallVec<[Way; 2]>;
+type Ways = SmallVec<Way, 2>;
 
 #[derive(Default)]
 pub(super) struct Memo {

@@ -12,7 +12,7 @@ use crate::lang::table::Table;
 use crate::lang::value::Value;
 
 /// The `Field`s and `Index`es of a place, outermost first, each index with its key.
-type Path<'a> = SmallVec<[(&'a Expr, Cow<'a, Value>); 3]>;
+type Path<'a> = SmallVec<(&'a Expr, Cow<'a, Value>), 3>;
 
 impl<'a, W: Watch> Machine<'a, W> {
     /// The place's keys are evaluated first, then the operands, and only then is it looked up.

@@ -5,7 +5,7 @@ use std::cmp::{Ordering, Reverse};
 use std::collections::BinaryHeap;
 
 use foldhash::HashMap;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 /// How many nodes a run of unseen steps may reach before all other work gets a turn. Actions can
 /// go on for ever, and the way forward may lie behind an earlier choice.
@@ -22,7 +22,7 @@ const IDLE_COST: i64 = 6;
 
 /// A node, and those that unseen steps lead to from it with no more calls placed.
 pub(super) struct Frame {
-    pub nodes: SmallVec<[u32; 2]>,
+    pub nodes: SmallVec<u32, 2>,
     /// How many of them have had every open call tried, and how many moves the next has had.
     pub called: u32,
     pub moves_tried: u32,
@@ -57,13 +57,13 @@ impl Agenda {
     /// calls is tried before many orders of one.
     pub fn add_stray(&mut self, node: u32, progress: u32, calls: u64) {
         let crowd = self.crowds.entry(calls).or_default();
-        let cost = STRAY_COST + CROWD_COST * i64::from(u32::BITS - crowd.leading_zeros());
+        let cost = STRAY_COST + CROWD_COST * i64::from(crowd.bit_width());
         *crowd += 1;
         self.add_with(node, i64::from(progress) - cost);
     }
 
     fn add_with(&mut self, node: u32, promise: i64) {
-        let nodes = smallvec![node];
+        let nodes = SmallVec::from([node]);
         let (called, moves_tried, idled, lapses, idle_cost, serial) = Default::default();
         self.fresh.push(Frame {
             nodes,

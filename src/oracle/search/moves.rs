@@ -91,7 +91,7 @@ impl<'r, 'm, M: Model> Moves<'r, 'm, M> {
     }
 
     fn run_event(&mut self, from: u32, class: u32, event: &Event, is_peek: bool) -> Memo {
-        let (mut found, mut doubt, mut strays) = (smallvec::SmallVec::<[_; 1]>::new(), None, None);
+        let (mut found, mut doubt, mut strays) = (smallvec::SmallVec::<_, 1>::new(), None, None);
         let mut hear = |effect: Effect<M::State>| match effect {
             Effect::Fits { next, .. } => found.push(next),
             Effect::Misses(pattern, seen) => {

@@ -124,6 +124,6 @@ impl<M: Model> Search<'_, '_, M> {
             });
             arrives
         });
-        leads_here.map(|call| rules.describe(from, call)).unwrap_or_default()
+        leads_here.map_or_default(|call| rules.describe(from, call))
     }
 }

@@ -150,7 +150,7 @@ pub(crate) fn of_test<M: Model>(
             _ => None,
         };
         // The way to a fixture does not begin in the model's initial state, which is that fixture.
-        let trace = Some(&failure.trace).filter(|_| !failure.is_in_setup);
+        let trace = (!failure.is_in_setup).then_some(&failure.trace);
         let walk =
             trace.and_then(|trace| page.add_trace(&failure.scenario, trace, judgement.as_ref()));
         page.add_finding(

@@ -218,7 +218,7 @@ impl WireClient {
                     format!(r#"{{"operation":{},"request":{request}}}"#, Json::from(operation));
                 let answer = adapter.ask(&instance, &line, target.timeout);
                 if let Some(transcript) = &mut self.transcript {
-                    let received = answer.as_ref().map(Json::to_string).unwrap_or_default();
+                    let received = answer.as_ref().map_or_default(Json::to_string);
                     *transcript = Transcript { sent: line, received };
                 }
                 Ok(adapter.read_answer(&instance, answer))

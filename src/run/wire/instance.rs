@@ -127,7 +127,7 @@ impl Instance {
         let mut printed = Vec::new();
         stdout.rewind().map_err(failed)?;
         stdout.take(self.target().max_response).read_to_end(&mut printed).map_err(failed)?;
-        let printed = String::from_utf8_lossy(&printed).into_owned();
+        let printed = String::from_utf8_lossy_owned(printed);
         let problem = match status {
             Some(status) if status.success() => {
                 let mut lingering = lock(&self.lingering);

@@ -95,7 +95,7 @@ impl<'m, M: Model> Fake<'m, M> {
         let mut first_refusal = None;
         for call in calls {
             let problem = match self.perform(call) {
-                Ok((response, step)) => return (response, Some(step).filter(|_| self.latest == 0)),
+                Ok((response, step)) => return (response, (self.latest == 0).then_some(step)),
                 Err(problem) => problem,
             };
             let status = match problem {

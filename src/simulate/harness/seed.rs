@@ -218,7 +218,7 @@ pub(super) fn changed(
         (Some(_), true, true) => Status::Ready,
         _ => asked,
     };
-    let mut metadata = listed.map(|entry| entry.metadata.clone()).unwrap_or_default();
+    let mut metadata = listed.map_or_default(|entry| entry.metadata.clone());
     // A mark leaves the value alone, and so what was said of it.
     if let Some((_, old)) = listed.filter(|it| it.value.is_none() && !asked.is_removed()).zip(old) {
         metadata = merged(&old.metadata, &metadata);

@@ -135,9 +135,9 @@ impl Columns {
         let old_len = self.layout.columns.len();
         let spare_len = if spare > 0 && masks.len() > old_len { old_len * 3 / 2 } else { old_len };
         masks.resize(masks.len().max(spare_len.min(MOST_ITEMS)), 0);
-        let width = |mask: &u64| 64 - mask.leading_zeros();
-        let least = masks.iter().map(width).max().unwrap_or(0).min((1 << spare.min(6)) & !1);
-        let widths: Vec<_> = masks.iter().map(|mask| width(mask).max(least)).collect();
+        let widths = masks.iter().map(|mask| mask.bit_width());
+        let least = widths.clone().max().unwrap_or(0).min((1 << spare.min(6)) & !1);
+        let widths: Vec<_> = widths.map(|width| width.max(least)).collect();
         let new = Layout::roomy(&widths);
         self.used = (0..words_for(new.bits)).map(|_| Used::default()).collect();
         let old = std::mem::replace(&mut self.layout, new.clone());

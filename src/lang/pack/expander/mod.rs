@@ -35,7 +35,7 @@ const WITHIN_BOUND: u64 = 1 << 32;
 /// A tree that has missed this often, and for most states, is seldom added to.
 const PATIENCE: u32 = 4096;
 
-type Row = SmallVec<[u64; 4]>;
+type Row = SmallVec<u64, 4>;
 
 pub struct ContractExpander<'a> {
     packing: &'a ContractPacking<'a>,
@@ -113,7 +113,7 @@ impl<'a> ContractExpander<'a> {
             &mut self.footprint,
             |_, branch| match branch {
                 Ok(Branch { outcome, line, response, next, renaming, observed }) => {
-                    let mut target = Row::from_slice(row);
+                    let mut target = Row::from(row);
                     if next.is_none_or(|next| packing.encode(&next.0, state, &mut target)) {
                         branches.push(Branch {
                             outcome,

@@ -37,7 +37,7 @@ impl<'a> ContractExpander<'a> {
         let overlap = |support: &[u64], bits: &dyn Fn(usize) -> u64| {
             support.iter().enumerate().any(|(at, word)| word & bits(at) != 0)
         };
-        let mut touched = SmallVec::<[&Expr; 4]>::new();
+        let mut touched = SmallVec::<&Expr, 4>::new();
         for (support, (conjunct, _)) in questions.bound_supports.iter().zip(&questions.conjuncts) {
             if overlap(support, &|at| written[at]) {
                 if overlap(support, &|at| !(read[at] | written[at]) | copied[at]) {
@@ -106,7 +106,7 @@ impl<'a> ContractExpander<'a> {
         answer: u32,
         row: &[u64],
     ) -> Result<bool, Box<Fault>> {
-        Ok(answer == UNKNOWN && self.evaluate_conjunct(memo, conjunct, &Row::from_slice(row))?)
+        Ok(answer == UNKNOWN && self.evaluate_conjunct(memo, conjunct, &Row::from(row))?)
     }
 
     #[inline(never)]

@@ -111,9 +111,9 @@ impl Memo {
         if row.len() > MOST_ROW_WORDS {
             return None;
         }
-        let mut untested = SmallVec::<[u64; 8]>::from_slice(&footprint.read);
+        let mut untested = SmallVec::<u64, 8>::from(&footprint.read[..]);
         let (mut address, mut depth) = (Some(tree).filter(|&tree| tree < self.roots)?, 0);
-        let mut uncounted: SmallVec<[_; 4]> = footprint.counts.iter().cloned().collect();
+        let mut uncounted: SmallVec<_, 4> = footprint.counts.iter().cloned().collect();
         let trees = self.trees();
         loop {
             let node = trees.word(address);
@@ -150,7 +150,7 @@ impl Memo {
                         .iter()
                         .zip(row)
                         .flat_map(|(&read, word)| [read, word & read]);
-                    let record: SmallVec<[u64; 16]> =
+                    let record: SmallVec<u64, 16> =
                         [answer.into()].into_iter().chain(pairs).collect();
                     GUARDED | u64::from(self.store(&record)?)
                 }
@@ -176,7 +176,7 @@ impl Memo {
 
     fn allocate(&self, words: usize) -> Option<usize> {
         let fits = |used: usize| Some(used + words).filter(|&end| end <= self.words().len());
-        self.used.0.fetch_update(Ordering::Relaxed, Ordering::Relaxed, fits).ok()
+        self.used.0.try_update(Ordering::Relaxed, Ordering::Relaxed, fits).ok()
     }
 }
 
