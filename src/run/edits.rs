@@ -9,7 +9,7 @@ use crate::model::{Call, Model};
 use crate::trace::{Entry, Step};
 use crate::value::{Json, Text, Token};
 
-/// The longest case in which every pair of steps is dropped.
+/// The longest case in which every pair of steps is dropped, or race in which each is kept.
 const MAX_PAIRED: usize = 16;
 /// The longest case in which one step is changed to make up for another.
 const MAX_TRADED: usize = 8;
@@ -38,6 +38,10 @@ pub(super) fn size(entries: &[Entry]) -> (usize, usize, usize) {
     (calls, calls - entries.len(), steps.filter(|step| step.drop.is_some()).count())
 }
 
+fn pairs_below(count: usize) -> impl Iterator<Item = (usize, usize)> {
+    (0..count).flat_map(|second| (0..second).map(move |first| (first, second)))
+}
+
 /// Makes candidates from one failing case.
 pub(super) struct Edits<'e, M: Model> {
     pub model: &'e M,
@@ -47,7 +51,8 @@ pub(super) struct Edits<'e, M: Model> {
 
 impl<M: Model> Edits<'_, M> {
     pub fn smaller(&self) -> impl Iterator<Item = Candidate> {
-        let edits = self.cuts().chain(self.simplifications()).chain(self.pairs());
+        let edits =
+            self.cuts().chain(self.duels()).chain(self.simplifications()).chain(self.pairs());
         self.shortcuts().chain(edits.chain(self.trades()).map(Candidate::from))
     }
 
@@ -81,7 +86,7 @@ impl<M: Model> Edits<'_, M> {
 
     /// The shortest path to a state of the case, in place of all before it. Late states first,
     /// then ever fewer of the earlier ones.
-    fn shortcuts(&self) -> impl Iterator<Item = Candidate> {
+    pub fn shortcuts(&self) -> impl Iterator<Item = Candidate> {
         let Script { entries, positions } = self.script;
         let distances = std::iter::successors(Some(1), |back| Some(back + 1 + back / 8));
         distances.map_while(|back| entries.len().checked_sub(back)).filter_map(|index| {
@@ -106,6 +111,18 @@ impl<M: Model> Edits<'_, M> {
             let without =
                 move |start| [&entries[..start], &entries[last.min(start + width)..]].concat();
             (0..last).step_by(width).map(without)
+        })
+    }
+
+    /// With only two calls of a wider race. Those overlap more surely than three do, so a race may
+    /// fail too seldom to be narrowed by one call at a time.
+    fn duels(&self) -> impl Iterator<Item = Vec<Entry>> {
+        let entries = self.script.entries.iter().map(Entry::steps).enumerate();
+        let wide = entries.filter(|(_, steps)| (4..=MAX_PAIRED).contains(&steps.len()));
+        wide.flat_map(move |(index, steps)| {
+            pairs_below(steps.len()).map(move |(first, second)| {
+                self.replacing(index, [entry_of(vec![steps[first].clone(), steps[second].clone()])])
+            })
         })
     }
 
@@ -134,8 +151,7 @@ impl<M: Model> Edits<'_, M> {
     fn pairs(&self) -> impl Iterator<Item = Vec<Entry>> {
         let count = self.script.entries.len();
         let count = if count <= MAX_PAIRED { count.saturating_sub(1) } else { 0 };
-        let pairs = (0..count).flat_map(|second| (0..second).map(move |first| (first, second)));
-        pairs.map(|(first, second)| {
+        pairs_below(count).map(|(first, second)| {
             let mut entries = self.replacing(second, []);
             entries.remove(first);
             entries

@@ -21,6 +21,21 @@ impl Tickets {
     }
 }
 
+/// Makes the calls of `steps` at once, each by its own client, and gives their answers in order.
+pub(super) fn race(
+    steps: &mut [Step],
+    clients: Vec<&mut dyn Client>,
+    rng: &mut fastrand::Rng,
+) -> Vec<Result<Answer, DriverError>> {
+    let tickets = Tickets::default();
+    let mut runners: Vec<_> = steps.iter_mut().zip(clients).enumerate().collect();
+    // Where cores are few, the last thread to reach the barrier nearly always leaves it first.
+    rng.shuffle(&mut runners);
+    let mut answers = together(runners, |(at, (step, client))| (at, tickets.call(client, step)));
+    answers.sort_by_key(|(at, _)| *at);
+    answers.into_iter().map(|(_, answer)| answer).collect()
+}
+
 /// Runs `work` once for each input, each on its own thread, all starting together.
 pub(super) fn together<I: Send, R: Send>(inputs: Vec<I>, work: impl Fn(I) -> R + Sync) -> Vec<R> {
     let absent = AtomicUsize::new(inputs.len());

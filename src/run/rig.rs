@@ -74,6 +74,8 @@ pub(super) struct Rig<'t, M: Model> {
     pub accepts_losses: bool,
     /// Whether the current run, which has no faults, has met a [stale connection](super::Loss::Stale).
     pub was_stale: bool,
+    /// Picks the order in which the calls of a race get their threads.
+    pub rng: fastrand::Rng,
     ghosts: Vec<Step>,
 }
 
@@ -97,6 +99,7 @@ impl<'t, M: Model> Rig<'t, M> {
             disturbed: 0,
             accepts_losses: options.faults,
             was_stale: false,
+            rng: fastrand::Rng::with_seed(job as u64),
             ghosts: Vec::new(),
         })
     }

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::race::{Tickets, together};
+use super::race::race;
 use super::rig::Rig;
 use super::tokens::Bindings;
 use super::{Answer, Cause, DriverError, Error, Loss};
@@ -187,9 +187,7 @@ impl<M: Model> Session<'_, '_, M> {
                 Ok(note(step, answer))
             }
             Entry::Group(steps) => {
-                let tickets = Tickets::default();
-                let runners = steps.iter_mut().zip(clients).collect();
-                let answers = together(runners, |(step, client)| tickets.call(client, step));
+                let answers = race(steps, clients, &mut self.rig.rng);
                 let mut first = None;
                 for ((number, step), answer) in (1..).zip(steps).zip(answers) {
                     step.client = Some(Json::Int(number));

@@ -21,6 +21,8 @@ const RERUNS: (usize, usize) = (5, 20);
 const RERUNNING_TIME: Duration = Duration::from_secs(3);
 /// The most runs that one candidate of a flaky failure gets.
 const MAX_TRIES: usize = 40;
+/// How many ends of a case are tried when the whole does not fail again.
+const MAX_REVIVALS: usize = 8;
 
 /// A failing run, and the steps that make it again.
 struct Case<S> {
@@ -54,7 +56,10 @@ impl<M: Model> Shrinker<'_, '_, M> {
             let hasty = (poll_timeout / 20).max(3 * self.rig.longest_wait);
             self.rig.poll_timeout = poll_timeout.min(hasty);
             let (again, first_counts) = self.rerun(&found);
-            best = again.map(|case| self.reduce(case, first_counts));
+            best = match again {
+                Some(case) => Some(self.reduce(case, first_counts)),
+                None => self.revive(&found).map(|case| self.reduce(case, (1, RERUNS.0))),
+            };
             (self.rig.limits, self.rig.poll_timeout) = (limits, poll_timeout);
             counts = first_counts;
             if let Some(small) = best.take() {
@@ -80,6 +85,18 @@ impl<M: Model> Shrinker<'_, '_, M> {
             reruns: counts.1,
             is_in_setup: run.is_in_setup,
         }
+    }
+
+    /// A failure from the end of a case that does not fail again as a whole. Its earlier races may
+    /// each have to go as they did, which a path through the graph spares.
+    fn revive(&mut self, case: &Case<M::State>) -> Option<Case<M::State>> {
+        if size(&case.script.entries).1 == 0 {
+            return None;
+        }
+        let edits = Edits { model: self.rig.model, graph: self.graph, script: &case.script };
+        edits.shortcuts().take(MAX_REVIVALS).find_map(|candidate| {
+            (0..RERUNS.0).find_map(|_| self.attempt(&candidate, &case.run).ok()?)
+        })
     }
 
     fn reduce(&mut self, mut best: Case<M::State>, counts: (usize, usize)) -> Case<M::State> {

@@ -10,6 +10,7 @@ mod command;
 #[path = "../support/examples.rs"]
 mod examples;
 mod faults;
+mod races;
 mod scenarios;
 mod soak;
 mod tokens;

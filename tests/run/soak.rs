@@ -21,9 +21,13 @@ fn a_right_bank_is_linearizable() {
 
 #[test]
 fn a_lost_update_is_found_and_shrunk() {
-    let report = test(&small_bank(), bank_with(Some(Bug::LostUpdate)), &soak(500));
-    let failure = only_failure(&report);
-    assert!(failure.reproduced == 0 || operations(failure).len() <= 6, "{failure}");
+    // Every run finds it, but up to one history in ten has overlaps that no replay brings about.
+    let is_shrunk = |_| {
+        let report = test(&small_bank(), bank_with(Some(Bug::LostUpdate)), &soak(500));
+        let failure = only_failure(&report);
+        failure.reproduced > 0 && operations(failure).len() <= 6
+    };
+    assert!((0..6).any(is_shrunk));
 }
 
 #[test]
